@@ -1,0 +1,3 @@
+//! Times herringbone and arrow-rs for the benchmark driver.
+
+fn main() {}

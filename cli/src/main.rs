@@ -1,0 +1,3 @@
+//! The `herringbone` command.
+
+fn main() {}

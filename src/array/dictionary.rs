@@ -1,0 +1,63 @@
+//! To and from dictionary and run-end encoding.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Array, Data, Integers};
+use crate::buffer::Bitmap;
+use crate::error::{Result, err};
+use crate::schema::DataType;
+
+impl Array {
+    /// The different values in the order they first appear, and each slot's position among them.
+    /// Nested values all count as different.
+    pub(crate) fn distinct(&self) -> Result<(Self, Vec<usize>)> {
+        let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+        let positions = (0..self.len).map(|slot| {
+            let mut add = || {
+                firsts.push(slot);
+                firsts.len() - 1
+            };
+            match (self.bytes_at(slot), self.bool_at(slot)) {
+                (None, None) if !self.is_null(slot) => add(),
+                _ if matches!(self.data, Data::Union { .. }) => add(),
+                value => *seen.entry(value).or_insert_with(add),
+            }
+        });
+        let positions = positions.collect();
+        Ok((self.take(firsts.into_iter().map(Some))?, positions))
+    }
+
+    /// The dictionary array of type `data_type` with the given keys, which must be in bounds where
+    /// they are not null.
+    pub(crate) fn from_keys(
+        data_type: &DataType,
+        keys: impl ExactSizeIterator<Item = usize>,
+        validity: Option<Bitmap>,
+        values: Arc<Self>,
+    ) -> Result<Self> {
+        let DataType::Dictionary(key_type, ..) = data_type else {
+            return Err(err!(TypeMismatch, "{data_type} is not a dictionary type"));
+        };
+        let keys = Integers::collect_as(keys, key_type.byte_width().unwrap_or(0), !key_type.is_unsigned())?;
+        Ok(Self::from_valid_parts(data_type.clone(), keys.len(), validity, Data::Dictionary { keys, values }))
+    }
+
+    /// The same values, with any dictionary or run-end encoding at the top level undone.
+    pub(crate) fn decoded(&self) -> Result<Self> {
+        match &self.data {
+            Data::Dictionary { keys, values } => {
+                values.take((0..self.len).map(|slot| self.is_valid(slot).then(|| keys.get(slot))))?.decoded()
+            }
+            Data::RunEnd { offset, ends, values } => {
+                let mut run = ends.run_at(*offset);
+                let runs = (*offset..offset + self.len).map(|position| {
+                    run += usize::from(position == ends.get(run));
+                    Some(run)
+                });
+                values.take(runs)?.decoded()
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Bits packed lowest first, as Arrow and Parquet both store them.
+
+use std::ops::Range;
+
+use super::{Buffer, BufferMut};
+use crate::error::{Result, ensure};
+
+/// A word whose lowest `count` bits are set; all of them from 64 up.
+#[inline]
+pub(crate) fn low_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// The 64 bits that start at bit `position`. Those past the end read as zero.
+#[inline]
+pub(crate) fn load_bits(bytes: &[u8], position: usize) -> u64 {
+    let rest = bytes.get(position / 8..).unwrap_or_default();
+    let window = match rest.first_chunk() {
+        Some(window) => u128::from_le_bytes(*window),
+        None => rest.iter().rev().fold(0, |window, &byte| window << 8 | u128::from(byte)),
+    };
+    (window >> (position % 8)) as u64
+}
+
+/// The positions of the set bits of `word`, lowest first.
+#[inline]
+pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(position)
+    })
+}
+
+/// An immutable sequence of bits that is cheap to clone and to slice.
+#[derive(Clone, Default)]
+pub struct Bitmap {
+    bytes: Buffer,
+    /// The first bit's position in the first byte.
+    offset: usize,
+    len: usize,
+}
+
+impl Bitmap {
+    /// The `len` bits of `bytes` that start at bit `offset`.
+    pub fn new(bytes: Buffer, offset: usize, len: usize) -> Result<Self> {
+        let needed = offset.saturating_add(len).div_ceil(8);
+        let found = bytes.len();
+        ensure!(needed <= found, Corrupt, "a bitmap of {len} bits needs {needed} bytes, but has {found}");
+        Ok(Self { bytes: bytes.slice(offset / 8..needed), offset: offset % 8, len })
+    }
+
+    /// `len` copies of `bit`.
+    pub fn filled(bit: bool, len: usize) -> Result<Self> {
+        let mut bits = BitmapMut::new();
+        bits.extend_constant(bit, len)?;
+        Ok(bits.freeze())
+    }
+
+    /// Packs the first `len` bits of `words`.
+    pub fn from_words(words: impl Iterator<Item = u64>, len: usize) -> Result<Self> {
+        let mut bits = BitmapMut::with_capacity(len)?;
+        for (word, start) in words.zip((0..len).step_by(64)) {
+            bits.push_word(word, (len - start).min(64))?;
+        }
+        Ok(bits.freeze())
+    }
+
+    /// The bits that `bit` gives for `0..len`.
+    #[inline]
+    pub fn from_fn(len: usize, mut bit: impl FnMut(usize) -> bool) -> Result<Self> {
+        let word = |start: usize| (0..(len - start).min(64)).fold(0, |word, i| word | u64::from(bit(start + i)) << i);
+        Self::from_words((0..len).step_by(64).map(word), len)
+    }
+
+    /// The number of bits.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no bits.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The bit at `index`, which must be in bounds.
+    #[inline]
+    pub fn get(&self, index: usize) -> bool {
+        debug_assert!(index < self.len);
+        let position = self.offset + index;
+        self.bytes[position / 8] >> (position % 8) & 1 == 1
+    }
+
+    /// The 64 bits from `index` on. Those past the end are zero.
+    #[inline]
+    pub fn word_at(&self, index: usize) -> u64 {
+        load_bits(&self.bytes, self.offset + index) & low_bits(self.len.saturating_sub(index))
+    }
+
+    /// The bits, 64 at a time. The last word is padded with zeros.
+    #[inline]
+    pub fn words(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
+        (0..self.len.div_ceil(64)).map(|word| self.word_at(word * 64))
+    }
+
+    /// The number of set bits.
+    pub fn count_ones(&self) -> usize {
+        self.words().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// The positions of the set bits.
+    pub fn ones(&self) -> impl Iterator<Item = usize> + '_ {
+        self.words().enumerate().flat_map(|(i, word)| set_bits(word).map(move |bit| i * 64 + bit))
+    }
+
+    /// The first position in `within` whose bit is `bit`, or else its end.
+    #[inline]
+    pub fn find(&self, bit: bool, within: Range<usize>) -> usize {
+        let flip = if bit { 0 } else { u64::MAX };
+        let mut position = within.start;
+        while position < within.end {
+            let word = self.word_at(position) ^ flip;
+            position += word.trailing_zeros() as usize;
+            if word != 0 {
+                break;
+            }
+        }
+        position.min(within.end)
+    }
+
+    /// The longest runs of set bits.
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            let start = self.find(true, end..self.len);
+            end = self.find(false, start..self.len);
+            (start < end).then_some(start..end)
+        })
+    }
+
+    /// A part of the bits, without a copy. `range` must be in bounds.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len, "bit range out of bounds");
+        let (start, end) = (self.offset + range.start, self.offset + range.end);
+        Self { bytes: self.bytes.slice(start / 8..end.div_ceil(8)), offset: start % 8, len: range.len() }
+    }
+
+    /// Combines two bitmaps of one length, a word at a time.
+    pub fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Result<Self> {
+        debug_assert_eq!(self.len, other.len);
+        Self::from_words(self.words().zip(other.words()).map(|(a, b)| combine(a, b)), self.len)
+    }
+
+    /// The bytes, with the first bit at the start of the first. Copies only if it lies elsewhere.
+    /// The bits past the end of the last byte are unspecified.
+    pub fn to_buffer(&self) -> Result<Buffer> {
+        match self.offset {
+            0 => Ok(self.bytes.clone()),
+            _ => Ok(Self::from_words(self.words(), self.len)?.bytes),
+        }
+    }
+}
+
+impl std::fmt::Debug for Bitmap {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Bitmap({} of {} set)", self.count_ones(), self.len)
+    }
+}
+
+/// A growable sequence of bits.
+#[derive(Debug, Default)]
+pub struct BitmapMut {
+    /// Whole 64-bit words, whose bits past `len` are zero.
+    words: BufferMut,
+    len: usize,
+}
+
+impl BitmapMut {
+    /// An empty bitmap.
+    pub const fn new() -> Self {
+        Self { words: BufferMut::new(), len: 0 }
+    }
+
+    /// An empty bitmap with room for `bits`.
+    pub fn with_capacity(bits: usize) -> Result<Self> {
+        Ok(Self { words: BufferMut::with_capacity(bits.div_ceil(64) * 8)?, len: 0 })
+    }
+
+    /// The number of bits.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no bits.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The bits as words, the last one padded with zeros.
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        self.words.typed()
+    }
+
+    /// Forgets the bits and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.len = 0;
+    }
+
+    /// Keeps the first `len` bits.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.words.truncate(self.len.div_ceil(64) * 8);
+        if let Some(last) = self.words.typed_mut::<u64>().get_mut(self.len / 64) {
+            *last &= low_bits(self.len % 64);
+        }
+    }
+
+    /// Adds one bit.
+    #[inline]
+    pub fn push(&mut self, bit: bool) -> Result<()> {
+        if self.len.is_multiple_of(64) {
+            self.words.push(0u64)?;
+        }
+        self.words[self.len / 8] |= u8::from(bit) << (self.len % 8);
+        self.len += 1;
+        Ok(())
+    }
+
+    /// Adds the lowest `count` bits of `word`, at most 64.
+    #[inline]
+    pub fn push_word(&mut self, word: u64, count: usize) -> Result<()> {
+        let (word, used) = (word & low_bits(count), self.len % 64);
+        if used == 0 {
+            if count > 0 {
+                self.words.push(word)?;
+            }
+        } else {
+            if used + count > 64 {
+                self.words.push(word >> (64 - used))?;
+            }
+            self.words.typed_mut::<u64>()[self.len / 64] |= word << used;
+        }
+        self.len += count;
+        Ok(())
+    }
+
+    /// Adds `count` bits, taking each 64 from `word_at` their position.
+    #[inline]
+    fn extend_words(&mut self, count: usize, word_at: impl Fn(usize) -> u64) -> Result<()> {
+        let head = count.min(self.len.wrapping_neg() % 64);
+        self.push_word(word_at(0), head)?;
+        let whole = (count - head) / 64;
+        for (i, word) in self.words.append::<u64>(whole)?.iter_mut().enumerate() {
+            *word = word_at(head + i * 64);
+        }
+        self.len += whole * 64;
+        let done = head + whole * 64;
+        self.push_word(word_at(done), count - done)
+    }
+
+    /// Adds `count` copies of `bit`.
+    pub fn extend_constant(&mut self, bit: bool, count: usize) -> Result<()> {
+        self.extend_words(count, |_| if bit { u64::MAX } else { 0 })
+    }
+
+    /// Adds the bits of `bytes` at the positions in `range`.
+    pub fn extend_from_bytes(&mut self, bytes: &[u8], range: Range<usize>) -> Result<()> {
+        self.extend_words(range.len(), |i| load_bits(bytes, range.start + i))
+    }
+
+    /// Adds the bits of `source` in `range`.
+    pub fn extend_from(&mut self, source: &Bitmap, range: Range<usize>) -> Result<()> {
+        self.extend_from_bytes(&source.bytes, source.offset + range.start..source.offset + range.end)
+    }
+
+    /// Turns this into a shared bitmap, without a copy.
+    pub fn freeze(mut self) -> Bitmap {
+        self.words.truncate(self.len.div_ceil(8));
+        Bitmap { bytes: self.words.freeze(), offset: 0, len: self.len }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_vector_of_bools() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let (mut bits, mut model) = (BitmapMut::new(), Vec::new());
+            for _ in 0..rng.usize(..8) {
+                let (bit, count, word) = (rng.bool(), rng.usize(..200), rng.u64(..));
+                bits.extend_constant(bit, count).unwrap();
+                model.extend(vec![bit; count]);
+                bits.push(!bit).unwrap();
+                model.push(!bit);
+                bits.extend_from_bytes(&word.to_le_bytes(), 3..3 + count % 62).unwrap();
+                model.extend((3..3 + count % 62).map(|i| word >> i & 1 == 1));
+                model.truncate(model.len() - rng.usize(..2));
+                bits.truncate(model.len());
+            }
+            let start = rng.usize(..=model.len());
+            let range = start..rng.usize(start..=model.len());
+            let (bits, model) = (bits.freeze().slice(range.clone()), &model[range]);
+            let ones: Vec<_> = (0..model.len()).filter(|&i| model[i]).collect();
+            assert_eq!(bits.ones().collect::<Vec<_>>(), ones);
+            assert_eq!(bits.runs().flatten().collect::<Vec<_>>(), ones);
+            assert_eq!(bits.count_ones(), ones.len());
+            let rebased = Bitmap::new(bits.to_buffer().unwrap(), 0, bits.len()).unwrap();
+            assert!((0..model.len()).all(|i| rebased.get(i) == model[i]));
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The one error type, and where an error happened.
+
+use std::{fmt, io};
+
+/// A `Result` whose error is herringbone's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system, or a [`Source`](crate::Source), failed.
+    Io,
+    /// The bytes are damaged, or are not in the expected format.
+    Corrupt,
+    /// The data is valid, but uses something that this build cannot handle.
+    Unsupported,
+    /// An argument, option or value that the caller passed cannot be used.
+    InvalidInput,
+    /// Values have types that do not go together, or do not fit the type that was asked for.
+    TypeMismatch,
+    /// One of the [`Limits`](crate::Limits) was passed, or memory ran out.
+    Limit,
+    /// The caller stopped the work.
+    Interrupted,
+}
+
+/// What went wrong, where, and what to do about it.
+///
+/// Rows, row groups and pages count from 0. Lines of text count from 1.
+pub struct Error(Box<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    source: Option<io::Error>,
+    file: Option<String>,
+    row_group: Option<usize>,
+    column: Option<String>,
+    page: Option<usize>,
+    row: Option<u64>,
+    line: Option<u64>,
+}
+
+/// Defines the getter of one part of the location, and the method that sets it.
+macro_rules! location {
+    ($($what:literal: $field:ident, $setter:ident, $ty:ty;)*) => {$(
+        #[doc = concat!("The ", $what, " at fault, if known.")]
+        pub fn $field(&self) -> Option<$ty> {
+            self.0.$field
+        }
+
+        #[doc = concat!("Names the ", $what, " at fault, unless one is named already.")]
+        #[cold]
+        #[must_use]
+        pub fn $setter(mut self, $field: $ty) -> Self {
+            self.0.$field.get_or_insert($field);
+            self
+        }
+    )*};
+}
+
+impl Error {
+    /// Makes an error, for your own [`Source`](crate::Source) or codec set.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            source: None,
+            file: None,
+            row_group: None,
+            column: None,
+            page: None,
+            row: None,
+            line: None,
+        }))
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The description, without the location.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The I/O error behind this one, if there is one.
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.source.as_ref()
+    }
+
+    /// The file at fault, if known.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// Names the file at fault, unless one is named already.
+    #[cold]
+    #[must_use]
+    pub fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    /// The column at fault, if known. A nested one is named by its dotted path.
+    pub fn column(&self) -> Option<&str> {
+        self.0.column.as_deref()
+    }
+
+    /// Names the column at fault, unless one is named already.
+    #[cold]
+    #[must_use]
+    pub fn in_column(mut self, column: impl fmt::Display) -> Self {
+        self.0.column.get_or_insert_with(|| column.to_string());
+        self
+    }
+
+    location! {
+        "row group": row_group, in_row_group, usize;
+        "page": page, in_page, usize;
+        "row": row, at_row, u64;
+        "line": line, at_line, u64;
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self::new(kind, message.to_string())
+    }
+
+    /// Puts `what` in front of the message, to say which part was being handled.
+    #[cold]
+    pub(crate) fn context(mut self, what: impl fmt::Display) -> Self {
+        self.0.message = format!("{what}: {}", self.0.message);
+        self
+    }
+}
+
+/// Shows text from a file with its control characters escaped, so that it cannot drive a terminal.
+struct Printable<'a>(&'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c.is_control() {
+            true => write!(f, "{}", c.escape_default()),
+            false => write!(f, "{c}"),
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let details = &*self.0;
+        let places = [
+            details.file.clone(),
+            details.line.map(|line| format!("line {line}")),
+            details.row_group.map(|group| format!("row group {group}")),
+            details.column.as_ref().map(|name| format!("column {name:?}")),
+            details.page.map(|page| format!("page {page}")),
+            details.row.map(|row| format!("row {row}")),
+        ];
+        let place = places.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        if !place.is_empty() {
+            write!(f, "{}: ", Printable(&place))?;
+        }
+        Printable(&details.message).fmt(f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    #[cold]
+    fn from(source: io::Error) -> Self {
+        // One of ours that travelled through a `Read` or `Write` comes back whole.
+        source.downcast::<Self>().unwrap_or_else(|source| {
+            let mut error = Self::new(ErrorKind::Io, source.to_string());
+            error.0.source = Some(source);
+            error
+        })
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = error.io_error().map_or(io::ErrorKind::Other, io::Error::kind);
+        Self::new(kind, error)
+    }
+}
+
+/// Makes an [`Error`] of the named kind, with a `format!` message.
+macro_rules! err {
+    ($kind:ident, $($message:tt)*) => {
+        $crate::error::Error::formatted($crate::error::ErrorKind::$kind, format_args!($($message)*))
+    };
+}
+
+/// Returns an [`Error`] of the named kind unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::err!($kind, $($message)*));
+        }
+    };
+}
+
+pub(crate) use {ensure, err};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn is_one_pointer_wide() {
+        assert_eq!(size_of::<Result<()>>(), size_of::<usize>());
+    }
+
+    #[test]
+    fn says_where_and_keeps_the_innermost_place() {
+        let error = err!(Corrupt, "bad").in_page(2).in_column("a.b").in_column("a").in_file("f");
+        assert_eq!(error.to_string(), "f, column \"a.b\", page 2: bad");
+    }
+
+    #[test]
+    fn escapes_control_characters() {
+        let error = err!(Corrupt, "a\x1b[2J").in_file("b\n");
+        assert_eq!(error.to_string(), "b\\n: a\\u{1b}[2J");
+    }
+
+    #[test]
+    fn survives_a_trip_through_io() {
+        let error = Error::from(io::Error::from(err!(Limit, "big").at_line(3)));
+        assert_eq!((error.kind(), error.line()), (ErrorKind::Limit, Some(3)));
+    }
+}

@@ -1,0 +1,262 @@
+//! Bytes to read at any position: in memory, in a file, or behind your own [`Source`].
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::buffer::{Buffer, BufferMut};
+use crate::error::{Error, Result, ensure};
+
+/// Your own store of bytes, such as an object in the cloud.
+///
+/// Readers take each call to be slow: they ask for many ranges at once, and merge near ones.
+///
+/// ```
+/// use std::ops::Range;
+/// use herringbone::{Buffer, Input, Result, Source};
+///
+/// struct Remote(Vec<u8>);
+///
+/// impl Source for Remote {
+///     fn size(&self) -> Result<u64> {
+///         Ok(self.0.len() as u64)
+///     }
+///
+///     fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Buffer>> {
+///         Ok(ranges.iter().map(|r| self.0[r.start as usize..r.end as usize].to_vec().into()).collect())
+///     }
+/// }
+///
+/// let input = Input::from_source(Remote(b"PAR1".to_vec()))?.named("s3://bucket/key");
+/// assert_eq!(input.size(), 4);
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+pub trait Source: Send + Sync {
+    /// The number of bytes. Asked once.
+    fn size(&self) -> Result<u64>;
+
+    /// The bytes of each range, in order. The ranges lie within the size.
+    fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Buffer>>;
+}
+
+/// An open file, bytes in memory or a [`Source`], with a name for errors. Cheap to clone.
+#[derive(Clone)]
+pub struct Input {
+    store: Store,
+    size: u64,
+    name: Option<Arc<str>>,
+}
+
+#[derive(Clone)]
+enum Store {
+    Memory(Buffer),
+    File(Arc<File>),
+    Remote(Arc<dyn Source>),
+}
+
+impl Input {
+    /// Opens the file at `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path.as_ref(), Self::from_file)
+    }
+
+    /// Maps the file at `path` into memory, so that Arrow IPC is read without a copy.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may change or shorten the file while this input, or any array read from it, lives.
+    #[allow(unsafe_code)]
+    pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
+        // SAFETY: the caller promises that the file stays as it is.
+        Self::open_with(path.as_ref(), |file| {
+            Ok(Self::from_bytes(Buffer::from_owner(unsafe { memmap2::Mmap::map(&file) }?)))
+        })
+    }
+
+    fn open_with(path: &Path, wrap: impl FnOnce(File) -> Result<Self>) -> Result<Self> {
+        let input = File::open(path).map_err(Error::from).and_then(wrap);
+        Ok(input.map_err(|error| error.in_file(path.display()))?.named(path.to_string_lossy()))
+    }
+
+    /// Reads from an open file. A pipe or device is spooled, as by [`Self::from_reader`].
+    pub fn from_file(file: File) -> Result<Self> {
+        match file.metadata()? {
+            metadata if metadata.is_file() => {
+                Ok(Self { store: Store::File(Arc::new(file)), size: metadata.len(), name: None })
+            }
+            _ => Self::from_reader(file),
+        }
+    }
+
+    /// Reads `reader` to its end: into memory if it is short, and else into a temporary file.
+    pub fn from_reader(mut reader: impl Read) -> Result<Self> {
+        const IN_MEMORY: u64 = 8 << 20;
+        let mut head = Vec::new();
+        if (reader.by_ref().take(IN_MEMORY).read_to_end(&mut head)? as u64) < IN_MEMORY {
+            return Ok(Self::from_bytes(head));
+        }
+        let (mut spool, path) = super::atomic::create_temporary(&std::env::temp_dir())?;
+        // The bytes stay for as long as the file is open.
+        std::fs::remove_file(path)?;
+        io::copy(&mut head.chain(reader), &mut spool)?;
+        Self::from_file(spool)
+    }
+
+    /// Reads from memory, without a copy.
+    pub fn from_bytes(bytes: impl Into<Buffer>) -> Self {
+        let bytes = bytes.into();
+        Self { size: bytes.len() as u64, store: Store::Memory(bytes), name: None }
+    }
+
+    /// Reads from your own source.
+    pub fn from_source(source: impl Source + 'static) -> Result<Self> {
+        Ok(Self { size: source.size()?, store: Store::Remote(Arc::new(source)), name: None })
+    }
+
+    /// Sets the name that errors give as the file.
+    #[must_use]
+    pub fn named(self, name: impl AsRef<str>) -> Self {
+        Self { name: Some(name.as_ref().into()), ..self }
+    }
+
+    /// The name that errors give as the file.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The number of bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Whether each read is a slow request.
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self.store, Store::Remote(_))
+    }
+
+    /// All the bytes, if they are in memory.
+    pub(crate) fn in_memory(&self) -> Option<&Buffer> {
+        if let Store::Memory(bytes) = &self.store { Some(bytes) } else { None }
+    }
+
+    /// Names this input in `error`.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        match &self.name {
+            Some(name) => error.in_file(name),
+            None => error,
+        }
+    }
+
+    /// The length of `range`, if it lies within the input.
+    fn checked_len(&self, range: &Range<u64>) -> Result<usize> {
+        let len = range.end.checked_sub(range.start).and_then(|len| usize::try_from(len).ok());
+        let size = self.size;
+        ensure!(
+            len.is_some() && range.end <= size,
+            Corrupt,
+            "bytes {range:?} are needed, but the file has {size}; is it cut short?"
+        );
+        Ok(len.unwrap_or(0))
+    }
+
+    /// The bytes in `range`.
+    pub(crate) fn read(&self, range: Range<u64>) -> Result<Buffer> {
+        let len = self.checked_len(&range)?;
+        match &self.store {
+            Store::Memory(bytes) => Ok(bytes.slice(range.start as usize..range.end as usize)),
+            Store::File(file) => {
+                let mut bytes = BufferMut::with_capacity(len)?;
+                read_exact_at(file, bytes.append(len)?, range.start)?;
+                Ok(bytes.freeze())
+            }
+            Store::Remote(_) if len == 0 => Ok(Buffer::default()),
+            Store::Remote(_) => Ok(self.read_ranges(&[range])?.remove(0)),
+        }
+    }
+
+    /// Fills `out` with the bytes from `position` on.
+    pub(crate) fn read_into(&self, position: u64, out: &mut [u8]) -> Result<()> {
+        let range = position..position.saturating_add(out.len() as u64);
+        self.checked_len(&range)?;
+        match &self.store {
+            Store::File(file) => read_exact_at(file, out, position)?,
+            _ => out.copy_from_slice(&self.read(range)?),
+        }
+        Ok(())
+    }
+
+    /// The bytes of each range, in one request if the input is remote.
+    pub(crate) fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Buffer>> {
+        let (Store::Remote(source), false) = (&self.store, ranges.is_empty()) else {
+            return ranges.iter().map(|range| self.read(range.clone())).collect();
+        };
+        let lengths = ranges.iter().map(|range| self.checked_len(range)).collect::<Result<Vec<_>>>()?;
+        let buffers = source.read_ranges(ranges)?;
+        ensure!(
+            buffers.len() == ranges.len(),
+            Io,
+            "the source gave {} ranges when asked for {}",
+            buffers.len(),
+            ranges.len()
+        );
+        for ((buffer, len), range) in buffers.iter().zip(lengths).zip(ranges) {
+            ensure!(
+                buffer.len() == len,
+                Io,
+                "the source gave {} bytes for the {len} at {range:?}; did the file change?",
+                buffer.len()
+            );
+        }
+        Ok(buffers)
+    }
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, out: &mut [u8], position: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, out, position)
+}
+
+/// Elsewhere a read moves the file's cursor, so reads take turns.
+#[cfg(not(unix))]
+fn read_exact_at(mut file: &File, out: &mut [u8], position: u64) -> io::Result<()> {
+    static CURSOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = CURSOR.lock();
+    io::Seek::seek(&mut file, io::SeekFrom::Start(position))?;
+    file.read_exact(out)
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").field("name", &self.name).field("size", &self.size).finish()
+    }
+}
+
+/// What the readers open: a path (text counts as one), bytes, a `File` or an [`Input`].
+///
+/// Borrowed bytes are copied. A `Vec<u8>` or a [`Buffer`] is not.
+pub trait IntoInput {
+    /// Opens it.
+    fn into_input(self) -> Result<Input>;
+}
+
+macro_rules! into_input {
+    ($($($ty:ty),* => $open:expr;)*) => {$($(
+        impl IntoInput for $ty {
+            fn into_input(self) -> Result<Input> {
+                $open(self)
+            }
+        }
+    )*)*};
+}
+
+into_input! {
+    &str, String, &String, &Path, PathBuf, &PathBuf => Input::open;
+    Vec<u8>, Buffer => |bytes| Ok(Input::from_bytes(bytes));
+    &[u8], &Vec<u8> => |bytes: &[u8]| Buffer::copy_of(bytes).map(Input::from_bytes);
+    File => Input::from_file;
+    Input => Ok;
+    &Input => |input: &Input| Ok(input.clone());
+}

@@ -1,0 +1,9 @@
+//! Where bytes come from, and where they go.
+
+mod atomic;
+mod input;
+mod sink;
+
+pub use atomic::AtomicFile;
+pub use input::{Input, IntoInput, Source};
+pub(crate) use sink::Sink;

@@ -1,0 +1,48 @@
+//! The output that all writers share.
+
+use std::io::{BufWriter, Write};
+
+use crate::error::{Result, ensure};
+
+/// A buffered output that counts its bytes, and remembers a failure.
+pub(crate) struct Sink<W: Write> {
+    out: BufWriter<W>,
+    position: u64,
+    failed: bool,
+}
+
+impl<W: Write> Sink<W> {
+    pub fn new(out: W) -> Self {
+        Self { out: BufWriter::with_capacity(64 << 10, out), position: 0, failed: false }
+    }
+
+    /// The number of bytes written so far.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.position += bytes.len() as u64;
+        Ok(self.out.write_all(bytes)?)
+    }
+
+    /// Runs one step of a writer. Once a step has failed the output has a hole, so all later ones
+    /// are refused.
+    pub fn step<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        ensure!(
+            !self.failed,
+            InvalidInput,
+            "this writer failed earlier, and its output is incomplete; start a new one"
+        );
+        self.failed = true;
+        let result = step(self)?;
+        self.failed = false;
+        Ok(result)
+    }
+
+    /// Flushes, and gives back the output.
+    pub fn finish(mut self) -> Result<W> {
+        self.step(|sink| Ok(sink.out.flush()?))?;
+        Ok(self.out.into_parts().0)
+    }
+}

@@ -1,0 +1,30 @@
+//! Apache Parquet, Arrow IPC and JSONL, written from scratch.
+
+#[cfg(target_endian = "big")]
+compile_error!("herringbone needs a little-endian target");
+
+mod error;
+mod limits;
+
+mod buffer;
+
+mod schema;
+
+mod array;
+
+mod exec;
+mod io;
+
+pub use array::{Array, BatchReader, Native, RecordBatch, Table};
+pub use buffer::{Bitmap, Buffer, release_memory};
+pub use error::{Error, ErrorKind, Result};
+pub use io::{AtomicFile, Input, IntoInput, Source};
+pub use limits::Limits;
+pub use schema::{DataType, Field, IntervalUnit, Metadata, Schema, TimeUnit, UnionMode};
+
+/// What the project's own crates need beyond the public API. Outside the compatibility promise.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::array::{Data, Integers};
+    pub use crate::exec::interruptible;
+}

@@ -1,0 +1,71 @@
+//! Caps on the sizes and depths that input may claim.
+
+use crate::error::{Result, err};
+
+/// Caps that keep a damaged or hostile file from taking unbounded memory or stack.
+///
+/// The defaults lie above what real files need. Passing one gives an error of kind
+/// [`Limit`](crate::ErrorKind::Limit) that names the field to raise.
+///
+/// ```
+/// let mut limits = herringbone::Limits::default();
+/// limits.max_page_bytes = 64 << 20;
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The size of a footer, page header, index or IPC message header. Default: 1 GiB.
+    pub max_footer_bytes: usize,
+    /// The size of one Parquet page or IPC buffer, once decompressed. Default: 2 GiB less a byte.
+    pub max_page_bytes: usize,
+    /// How deeply schemas and JSON values may nest. Default: 128.
+    pub max_depth: usize,
+    /// The number of fields in a schema, nested ones included. Default: 1,000,000.
+    pub max_columns: usize,
+    /// The length of one JSON record. Default: 1 GiB.
+    pub max_line_bytes: usize,
+    /// The memory for one decoded batch. Default: 4 GiB less a byte.
+    pub max_batch_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_footer_bytes: 1 << 30,
+            max_page_bytes: i32::MAX as usize,
+            max_depth: 128,
+            max_columns: 1_000_000,
+            max_line_bytes: 1 << 30,
+            max_batch_bytes: u32::MAX as usize,
+        }
+    }
+}
+
+/// Defines the check against each limit.
+macro_rules! checks {
+    ($($check:ident: $field:ident, $what:literal;)*) => {
+        impl Limits {$(
+            #[inline]
+            pub(crate) fn $check(&self, found: usize) -> Result<()> {
+                match found <= self.$field {
+                    true => Ok(()),
+                    false => Err(passed($what, found, stringify!($field), self.$field)),
+                }
+            }
+        )*}
+    };
+}
+
+checks! {
+    check_footer: max_footer_bytes, "the size of the metadata";
+    check_page: max_page_bytes, "the size of a page or buffer";
+    check_depth: max_depth, "the depth of nesting";
+    check_columns: max_columns, "the number of columns";
+    check_line: max_line_bytes, "the length of a record";
+    check_batch: max_batch_bytes, "the size of one batch";
+}
+
+#[cold]
+fn passed(what: &str, found: usize, name: &str, limit: usize) -> crate::error::Error {
+    err!(Limit, "{what} ({found}) is over the limit of {limit}; if you trust the input, raise the limit `{name}`")
+}
