@@ -2,6 +2,7 @@
 
 mod data_type;
 mod field;
+pub(crate) mod message;
 mod metadata;
 mod names;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub use data_type::{DataType, IntervalUnit, Layout, TimeUnit, UnionMode};
 pub use field::Field;
 pub(crate) use field::{EXTENSION_METADATA, EXTENSION_NAME};
+pub(crate) use message::{decode_schema_message, encode_schema_message};
 pub use metadata::Metadata;
 pub use names::no_such_column;
 pub(crate) use names::resolve_path;
