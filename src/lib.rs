@@ -12,6 +12,8 @@ mod schema;
 
 mod array;
 
+pub mod codec;
+
 mod exec;
 mod io;
 

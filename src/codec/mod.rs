@@ -1,0 +1,200 @@
+//! Compression codecs, and the sets of them that readers and writers are compiled with.
+//!
+//! A [`CodecSet`] is chosen at compile time, so a program links only the codecs that it names.
+//! [`DefaultCodecs`] is pure Rust. `AllCodecs`, behind the `all-codecs` feature, has every codec
+//! that Parquet files use in practice. You can also write a set of your own.
+//!
+//! ```
+//! use herringbone::codec::{Codec, CodecSet, DefaultCodecs, Scratch};
+//!
+//! let page = b"herringbone ".repeat(100);
+//! let (mut packed, mut scratch) = (Scratch::default(), Scratch::default());
+//! DefaultCodecs::compress(Codec::SNAPPY.into(), &page, &mut packed)?;
+//! let view = DefaultCodecs::decompress(Codec::SNAPPY, packed.bytes(), page.len(), &mut scratch)?;
+//! assert_eq!(view, page);
+//! # Ok::<(), herringbone::Error>(())
+//! ```
+
+#[cfg(feature = "all-codecs")]
+mod brotli;
+mod frame;
+mod gzip;
+mod id;
+#[cfg(feature = "all-codecs")]
+mod lz4;
+mod scratch;
+mod sets;
+mod snappy;
+mod stream;
+#[cfg(feature = "all-codecs")]
+mod zstd;
+
+pub(crate) use frame::FrameCodec;
+pub use gzip::{gunzip, gunzip_into, gzip_wrap};
+pub use id::{Codec, Compression, codec_name};
+pub use scratch::{Scratch, sized_scratch};
+#[cfg(feature = "all-codecs")]
+pub use sets::AllCodecs;
+pub use sets::{CompiledCodecs, DefaultCodecs};
+pub(crate) use stream::{decompressing, sniff};
+
+use crate::error::{Error, Result, ensure, err};
+
+/// The codecs that a reader or writer can use.
+///
+/// Readers and writers deal with uncompressed pages themselves, whatever the set.
+///
+/// ```
+/// use herringbone::Result;
+/// use herringbone::codec::{Codec, CodecSet, Compression, DefaultCodecs, Scratch, unsupported_codec};
+///
+/// struct OnlySnappy;
+///
+/// impl CodecSet for OnlySnappy {
+///     fn supports(codec: Codec) -> bool {
+///         codec == Codec::SNAPPY
+///     }
+///
+///     fn decompress<'a>(codec: Codec, data: &'a [u8], size: usize, scratch: &'a mut Scratch) -> Result<&'a [u8]> {
+///         match codec {
+///             Codec::SNAPPY => DefaultCodecs::decompress(codec, data, size, scratch),
+///             _ => Err(unsupported_codec(codec)),
+///         }
+///     }
+///
+///     fn compress(compression: Compression, data: &[u8], output: &mut Scratch) -> Result<()> {
+///         match compression.codec() {
+///             Codec::SNAPPY => DefaultCodecs::compress(compression, data, output),
+///             codec => Err(unsupported_codec(codec)),
+///         }
+///     }
+/// }
+/// # assert!(!OnlySnappy::supports(Codec::GZIP));
+/// ```
+pub trait CodecSet {
+    /// Whether this set has `codec`.
+    fn supports(codec: Codec) -> bool;
+
+    /// Decompresses `data`, which must give exactly `uncompressed_size` bytes.
+    ///
+    /// The result is a view: `data` itself for [`Codec::UNCOMPRESSED`], and else a part of
+    /// `scratch`. So it cannot be held across the next call:
+    ///
+    /// ```compile_fail,E0499
+    /// use herringbone::codec::{Codec, CodecSet, DefaultCodecs, Scratch};
+    ///
+    /// let mut scratch = Scratch::default();
+    /// let first = DefaultCodecs::decompress(Codec::SNAPPY, b"\x01\0a", 1, &mut scratch).unwrap();
+    /// let second = DefaultCodecs::decompress(Codec::SNAPPY, b"\x01\0b", 1, &mut scratch).unwrap();
+    /// assert_ne!(first, second);
+    /// ```
+    fn decompress<'a>(
+        codec: Codec,
+        data: &'a [u8],
+        uncompressed_size: usize,
+        scratch: &'a mut Scratch,
+    ) -> Result<&'a [u8]>;
+
+    /// Decompresses `data`, which must fill `out` exactly.
+    ///
+    /// Readers call this to inflate a page straight into an array. Override it to save the copy.
+    fn decompress_into(codec: Codec, data: &[u8], out: &mut [u8], scratch: &mut Scratch) -> Result<()> {
+        copy_exactly(codec, Self::decompress(codec, data, out.len(), scratch)?, out)
+    }
+
+    /// Compresses `data`, and leaves the result as the [`bytes`](Scratch::bytes) of `output`.
+    fn compress(compression: Compression, data: &[u8], output: &mut Scratch) -> Result<()>;
+}
+
+/// The error for a codec that a set does not have. It names the codec, and says where to get it.
+///
+/// ```
+/// use herringbone::codec::{Codec, unsupported_codec};
+///
+/// assert!(unsupported_codec(Codec::ZSTD).to_string().contains("AllCodecs"));
+/// ```
+#[cold]
+pub fn unsupported_codec(codec: Codec) -> Error {
+    let advice = match codec {
+        Codec::SNAPPY | Codec::GZIP => "use `DefaultCodecs` or `AllCodecs`",
+        Codec::ZSTD | Codec::BROTLI | Codec::LZ4 | Codec::LZ4_RAW => match cfg!(feature = "all-codecs") {
+            true => "use `AllCodecs`, as in `.with_codecs::<AllCodecs>()`",
+            false => "turn on the `all-codecs` feature and use `AllCodecs`",
+        },
+        _ => "`AllCodecs` does not have it either, so it takes a `CodecSet` of your own",
+    };
+    err!(Unsupported, "the {codec} codec is not in this codec set; {advice}")
+}
+
+/// A [`CodecSet`] as a value, so that the code that uses one compiles once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Codecs {
+    supports: fn(Codec) -> bool,
+    decompress_into: fn(Codec, &[u8], &mut [u8], &mut Scratch) -> Result<()>,
+    compress: fn(Compression, &[u8], &mut Scratch) -> Result<()>,
+}
+
+impl Codecs {
+    pub fn of<C: CodecSet>() -> Self {
+        Self { supports: C::supports, decompress_into: C::decompress_into, compress: C::compress }
+    }
+
+    pub fn supports(&self, codec: Codec) -> bool {
+        codec == Codec::UNCOMPRESSED || (self.supports)(codec)
+    }
+
+    /// Fails unless this set can write with `compression`.
+    pub fn check(&self, compression: Compression) -> Result<()> {
+        compression.validate()?;
+        if self.supports(compression.codec()) { Ok(()) } else { Err(unsupported_codec(compression.codec())) }
+    }
+
+    /// Decompresses `data`, which must fill `out` exactly. Ask [`Codec::check_size`] before
+    /// allocating `out`.
+    #[inline]
+    pub fn decompress_into(&self, codec: Codec, data: &[u8], out: &mut [u8], scratch: &mut Scratch) -> Result<()> {
+        match codec {
+            Codec::UNCOMPRESSED => copy_exactly(codec, data, out),
+            _ => (self.decompress_into)(codec, data, out, scratch),
+        }
+    }
+
+    /// The compressed form of `data`: a view of `scratch`, or `data` itself if there is no codec.
+    #[inline]
+    pub fn compress<'a>(&self, compression: Compression, data: &'a [u8], scratch: &'a mut Scratch) -> Result<&'a [u8]> {
+        if compression.codec() == Codec::UNCOMPRESSED {
+            return Ok(data);
+        }
+        scratch.truncate(0);
+        (self.compress)(compression, data, scratch)?;
+        Ok(scratch.bytes())
+    }
+}
+
+#[inline]
+fn check_length(codec: Codec, found: usize, expected: usize) -> Result<()> {
+    ensure!(found == expected, Corrupt, "the {codec} data holds {found} bytes, but {expected} were declared");
+    Ok(())
+}
+
+#[inline]
+fn copy_exactly(codec: Codec, data: &[u8], out: &mut [u8]) -> Result<()> {
+    check_length(codec, data.len(), out.len())?;
+    out.copy_from_slice(data);
+    Ok(())
+}
+
+#[cold]
+fn damaged(codec: Codec, why: impl std::fmt::Display) -> Error {
+    err!(Corrupt, "the {codec} data is damaged: {why}")
+}
+
+#[cold]
+fn too_long(codec: Codec, expected: usize) -> Error {
+    err!(Corrupt, "the {codec} data holds more than the {expected} bytes that were declared")
+}
+
+#[cold]
+fn cannot_compress(codec: Codec, why: impl std::fmt::Display) -> Error {
+    err!(Limit, "could not compress with {codec}: {why}")
+}

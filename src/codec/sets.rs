@@ -1,0 +1,120 @@
+//! The built-in codec sets.
+
+use super::scratch::Contexts;
+use super::{Codec, CodecSet, Compression, Scratch, check_length, copy_exactly, snappy, unsupported_codec};
+#[cfg(feature = "all-codecs")]
+use super::{brotli, lz4};
+use crate::error::Result;
+
+/// UNCOMPRESSED, SNAPPY and GZIP, in pure Rust. The same under every set of features.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DefaultCodecs;
+
+/// The [`DefaultCodecs`], and ZSTD, BROTLI, LZ4_RAW and (to read only) the deprecated LZ4.
+#[cfg(feature = "all-codecs")]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AllCodecs;
+
+/// Every codec in this build: `AllCodecs` with the `all-codecs` feature, else [`DefaultCodecs`].
+#[cfg(feature = "all-codecs")]
+pub type CompiledCodecs = AllCodecs;
+
+/// Every codec in this build: `AllCodecs` with the `all-codecs` feature, else [`DefaultCodecs`].
+#[cfg(not(feature = "all-codecs"))]
+pub type CompiledCodecs = DefaultCodecs;
+
+impl DefaultCodecs {
+    fn inflate(codec: Codec, data: &[u8], out: &mut [u8], contexts: &mut Contexts) -> Result<()> {
+        match codec {
+            Codec::UNCOMPRESSED => copy_exactly(codec, data, out),
+            // Some writers store nothing at all for an empty page.
+            Codec::SNAPPY | Codec::GZIP if data.is_empty() => check_length(codec, 0, out.len()),
+            Codec::SNAPPY => snappy::decompress(data, out),
+            Codec::GZIP => contexts.gzip.decompress(data, out),
+            _ => Err(unsupported_codec(codec)),
+        }
+    }
+}
+
+impl CodecSet for DefaultCodecs {
+    fn supports(codec: Codec) -> bool {
+        matches!(codec, Codec::UNCOMPRESSED | Codec::SNAPPY | Codec::GZIP)
+    }
+
+    fn decompress<'a>(codec: Codec, data: &'a [u8], size: usize, scratch: &'a mut Scratch) -> Result<&'a [u8]> {
+        view::<Self>(codec, data, size, scratch, Self::inflate)
+    }
+
+    fn decompress_into(codec: Codec, data: &[u8], out: &mut [u8], scratch: &mut Scratch) -> Result<()> {
+        Self::inflate(codec, data, out, &mut scratch.contexts)
+    }
+
+    fn compress(compression: Compression, data: &[u8], output: &mut Scratch) -> Result<()> {
+        let (level, Scratch { output, contexts }) = (compression.validate()?, output);
+        match compression.codec() {
+            Codec::UNCOMPRESSED => copy_exactly(Codec::UNCOMPRESSED, data, output.sized(data.len())?),
+            Codec::SNAPPY => contexts.snappy.compress(data, output),
+            Codec::GZIP => contexts.gzip.compress(level, data, output),
+            codec => Err(unsupported_codec(codec)),
+        }
+    }
+}
+
+#[cfg(feature = "all-codecs")]
+impl AllCodecs {
+    fn inflate(codec: Codec, data: &[u8], out: &mut [u8], contexts: &mut Contexts) -> Result<()> {
+        match codec {
+            _ if data.is_empty() && Self::supports(codec) => check_length(codec, 0, out.len()),
+            Codec::ZSTD => contexts.zstd.decompress(data, out),
+            Codec::BROTLI => brotli::decompress(data, out),
+            Codec::LZ4_RAW => lz4::decompress_block(data, out),
+            Codec::LZ4 => lz4::decompress_any_framing(data, out),
+            _ => DefaultCodecs::inflate(codec, data, out, contexts),
+        }
+    }
+}
+
+#[cfg(feature = "all-codecs")]
+impl CodecSet for AllCodecs {
+    fn supports(codec: Codec) -> bool {
+        DefaultCodecs::supports(codec) || matches!(codec, Codec::ZSTD | Codec::BROTLI | Codec::LZ4_RAW | Codec::LZ4)
+    }
+
+    fn decompress<'a>(codec: Codec, data: &'a [u8], size: usize, scratch: &'a mut Scratch) -> Result<&'a [u8]> {
+        view::<Self>(codec, data, size, scratch, Self::inflate)
+    }
+
+    fn decompress_into(codec: Codec, data: &[u8], out: &mut [u8], scratch: &mut Scratch) -> Result<()> {
+        Self::inflate(codec, data, out, &mut scratch.contexts)
+    }
+
+    fn compress(compression: Compression, data: &[u8], scratch: &mut Scratch) -> Result<()> {
+        let (level, Scratch { output, contexts }) = (compression.validate()?, &mut *scratch);
+        match compression.codec() {
+            Codec::ZSTD => contexts.zstd.compress(level, data, output),
+            Codec::BROTLI => brotli::compress(level, data, output),
+            Codec::LZ4_RAW => contexts.lz4.compress_block(data, output),
+            _ => DefaultCodecs::compress(compression, data, scratch),
+        }
+    }
+}
+
+/// [`CodecSet::decompress`] for a set that can `inflate` into a slice.
+fn view<'a, C: CodecSet>(
+    codec: Codec,
+    data: &'a [u8],
+    size: usize,
+    scratch: &'a mut Scratch,
+    inflate: fn(Codec, &[u8], &mut [u8], &mut Contexts) -> Result<()>,
+) -> Result<&'a [u8]> {
+    if codec == Codec::UNCOMPRESSED {
+        return check_length(codec, data.len(), size).map(|()| data);
+    }
+    if !C::supports(codec) {
+        return Err(unsupported_codec(codec));
+    }
+    codec.check_size(data.len(), size)?;
+    let out = scratch.output.sized(size)?;
+    inflate(codec, data, out, &mut scratch.contexts)?;
+    Ok(out)
+}
