@@ -8,11 +8,14 @@ mod limits;
 
 mod buffer;
 
+mod json;
+
 mod schema;
 
 mod array;
 
 pub mod codec;
+mod value;
 
 mod exec;
 mod io;

@@ -1,0 +1,140 @@
+//! Printing strings and numbers as JSON.
+
+use super::string::{copy_start, plain_len};
+use crate::buffer::BufferMut;
+use crate::error::Result;
+
+/// Adds `text`, which must be UTF-8, as a string in quotes.
+pub fn write_string(text: &[u8], out: &mut BufferMut) -> Result<()> {
+    write_start_as_string(text, text.len(), out)
+}
+
+/// As [`write_string`] for the first `len` bytes of `source`. The bytes after those let a short
+/// string be checked and copied in whole words.
+#[inline(always)]
+pub(crate) fn write_start_as_string(mut source: &[u8], len: usize, out: &mut BufferMut) -> Result<()> {
+    let mut left = len;
+    out.push(b'"')?;
+    loop {
+        let plain = plain_len(&source[..source.len().min(left.next_multiple_of(16))]).min(left);
+        copy_start(source, plain, out)?;
+        if plain == left {
+            return out.push(b'"');
+        }
+        write_escape(source[plain], out)?;
+        (source, left) = (&source[plain + 1..], left - plain - 1);
+    }
+}
+
+fn write_escape(byte: u8, out: &mut BufferMut) -> Result<()> {
+    let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
+    match byte {
+        b'"' | b'\\' => out.extend(&[b'\\', byte]),
+        b'\n' => out.extend(b"\\n"),
+        b'\r' => out.extend(b"\\r"),
+        b'\t' => out.extend(b"\\t"),
+        _ => out.extend(&[b'\\', b'u', b'0', b'0', hex(byte >> 4), hex(byte & 15)]),
+    }
+}
+
+/// Adds `value`, which must be valid JSON, without its line breaks and the indentation around them.
+pub(crate) fn write_on_one_line(value: &[u8], out: &mut BufferMut) -> Result<()> {
+    // A valid string holds no raw line break, so each one lies between tokens.
+    let mut rest = value.trim_ascii();
+    while let Some(end) = memchr::memchr2(b'\n', b'\r', rest) {
+        out.extend(rest[..end].trim_ascii_end())?;
+        rest = rest[end..].trim_ascii_start();
+    }
+    out.extend(rest)
+}
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
+
+/// The eight digits of `value`, which is below 10^8, one to a byte and the first in the lowest.
+#[inline(always)]
+fn spread_digits(value: u64) -> u64 {
+    let quads = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (quads - hundreds * 100) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | (pairs - tens * 10) << 8
+}
+
+/// The last eight digits of `value` as text, with zeros in front.
+#[inline(always)]
+pub(crate) fn padded_digits(value: u64) -> [u8; 8] {
+    (spread_digits(value % EIGHT_DIGITS) | ASCII_ZEROS).to_le_bytes()
+}
+
+/// Adds an integer.
+#[inline(always)]
+pub(crate) fn write_u64(value: u64, out: &mut BufferMut) -> Result<()> {
+    write_integer(false, value, out)
+}
+
+/// Adds an integer.
+#[inline(always)]
+pub(crate) fn write_i64(value: i64, out: &mut BufferMut) -> Result<()> {
+    write_integer(value < 0, value.unsigned_abs(), out)
+}
+
+#[inline(always)]
+fn write_integer(negative: bool, value: u64, out: &mut BufferMut) -> Result<()> {
+    let room = out.spare::<u8>(32)?;
+    room[0] = b'-';
+    let mut end = usize::from(negative);
+    let mut put = |digits: u64, first: bool| {
+        let digits = spread_digits(digits);
+        let zeros = if first { (digits | 1 << 56).trailing_zeros() as usize / 8 } else { 0 };
+        room[end..end + 8].copy_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
+        end += 8 - zeros;
+    };
+    if value < EIGHT_DIGITS {
+        put(value, true);
+    } else {
+        let high = value / EIGHT_DIGITS;
+        if high >= EIGHT_DIGITS {
+            put(high / EIGHT_DIGITS, true);
+        }
+        put(high % EIGHT_DIGITS, high < EIGHT_DIGITS);
+        put(value % EIGHT_DIGITS, false);
+    }
+    out.advance(end);
+    Ok(())
+}
+
+/// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
+#[inline]
+pub(crate) fn write_f64(value: f64, out: &mut BufferMut) -> Result<()> {
+    match value.is_finite() {
+        true => out.extend(zmij::Buffer::new().format_finite(value).as_bytes()),
+        false => out.extend(b"null"),
+    }
+}
+
+/// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
+#[inline]
+pub(crate) fn write_f32(value: f32, out: &mut BufferMut) -> Result<()> {
+    match value.is_finite() {
+        true => out.extend(zmij::Buffer::new().format_finite(value).as_bytes()),
+        false => out.extend(b"null"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_agree_with_the_standard_library() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let edges = (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]).chain([u64::MAX, 1 << 63]);
+        for value in edges.chain((0..20_000).map(|_| rng.u64(..) >> rng.u32(..64))) {
+            let mut out = BufferMut::new();
+            write_u64(value, &mut out).unwrap();
+            write_i64(value.wrapping_neg() as i64, &mut out).unwrap();
+            assert_eq!(&*out, format!("{value}{}", value.wrapping_neg() as i64).as_bytes());
+        }
+    }
+}

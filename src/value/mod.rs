@@ -1,0 +1,3 @@
+//! Single values: to and from arrays, and as text.
+
+pub(crate) mod print;

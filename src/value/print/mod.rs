@@ -1,0 +1,222 @@
+//! Any cell of any array as JSON text.
+
+mod decimal;
+mod scalar;
+mod time;
+
+pub(crate) use scalar::{f16_to_f32, write_base64};
+pub(crate) use time::days_from_civil;
+
+use std::ops::Range;
+
+use scalar::Scalar;
+
+use crate::array::{Array, Data, Integers};
+use crate::buffer::{Bitmap, BufferMut};
+use crate::error::Result;
+use crate::json;
+use crate::limits::Limits;
+use crate::schema::{DataType, Field};
+
+/// The field-metadata key whose value `true` marks text in which objects and arrays are JSON.
+pub(crate) const JSON_MARK: &str = "herringbone:json";
+/// The Arrow extension type for text that is JSON in every cell.
+pub(crate) const JSON_EXTENSION: &str = "arrow.json";
+/// The Arrow extension type for 16 bytes that are a UUID.
+pub(crate) const UUID_EXTENSION: &str = "arrow.uuid";
+
+/// Prints the cells of one array. What depends only on the type is worked out once.
+pub struct Printer<'a> {
+    array: &'a Array,
+    validity: Option<&'a Bitmap>,
+    form: Form<'a>,
+}
+
+enum Form<'a> {
+    Null,
+    Boolean(&'a Bitmap),
+    Scalar(Scalar<'a>),
+    Text(&'a Integers, &'a [u8]),
+    TextView,
+    /// Text that is written as it is where the function finds it to be JSON.
+    Json(fn(&[u8], usize) -> bool),
+    Base64,
+    List(Box<Printer<'a>>),
+    Object(ObjectPrinter<'a>),
+    Map(Box<[Printer<'a>; 2]>),
+    Union(Vec<Printer<'a>>),
+    Dictionary(&'a Integers, Box<Printer<'a>>),
+    Runs(usize, &'a Integers, Box<Printer<'a>>),
+}
+
+impl<'a> Printer<'a> {
+    /// A printer for `array`. Of `field`, only the metadata counts.
+    pub fn new(field: &Field, array: &'a Array) -> Result<Self> {
+        let (data_type, fields) = (array.data_type(), array.data_type().children());
+        let form = match array.data() {
+            Data::Null => Form::Null,
+            Data::Bits(bits) => Form::Boolean(bits),
+            Data::Fixed { values, .. } => Scalar::new(field, data_type, values).map_or(Form::Base64, Form::Scalar),
+            Data::Bytes { .. } | Data::Views { .. } if !data_type.is_text() => Form::Base64,
+            Data::Bytes { .. } | Data::Views { .. } if field.extension_name() == Some(JSON_EXTENSION) => {
+                Form::Json(json::is_valid)
+            }
+            Data::Bytes { .. } | Data::Views { .. } if field.metadata().get(JSON_MARK) == Some("true") => {
+                Form::Json(json::is_object_or_array)
+            }
+            Data::Bytes { offsets, data } => Form::Text(offsets, data),
+            Data::Views { .. } => Form::TextView,
+            Data::List { items, .. } | Data::ListView { items, .. } | Data::FixedList { items, .. } => {
+                match (data_type, items.data(), items.data_type().children()) {
+                    (DataType::Map(..), Data::Struct(parts), [key, value]) => {
+                        Form::Map(Box::new([Self::new(key, &parts[0])?, Self::new(value, &parts[1])?]))
+                    }
+                    _ => Form::List(Box::new(Self::new(&fields[0], items)?)),
+                }
+            }
+            Data::Struct(children) => Form::Object(ObjectPrinter::new(fields, children)?),
+            Data::Union { children, .. } => Form::Union(
+                fields.iter().zip(children).map(|(field, child)| Self::new(field, child)).collect::<Result<_>>()?,
+            ),
+            Data::Dictionary { keys, values } => Form::Dictionary(keys, Box::new(Self::new(field, values)?)),
+            Data::RunEnd { offset, ends, values } => {
+                Form::Runs(*offset, ends, Box::new(Self::new(&fields[1], values)?))
+            }
+        };
+        Ok(Self { array, validity: array.validity(), form })
+    }
+
+    /// Adds the cell at `row`, which must be in bounds, as JSON on one line.
+    #[inline(always)]
+    pub fn write_json(&self, row: usize, out: &mut BufferMut) -> Result<()> {
+        match &self.form {
+            _ if self.validity.is_some_and(|validity| !validity.get(row)) => out.extend(b"null"),
+            Form::Scalar(scalar) => scalar.write_json(row, out),
+            Form::Text(offsets, data) => {
+                let span = offsets.span(row..row + 1);
+                json::write_start_as_string(&data[span.start..], span.len(), out)
+            }
+            _ => self.write_other(row, out),
+        }
+    }
+
+    /// As [`Self::write_json`], but text, a date, a time, a UUID or base64 comes without quotes and
+    /// escapes, and a float that is not finite as `NaN`, `inf` or `-inf`.
+    pub fn write_bare(&self, row: usize, out: &mut BufferMut) -> Result<()> {
+        match &self.form {
+            _ if !self.array.is_valid(row) => out.extend(b"null"),
+            Form::Scalar(scalar) => scalar.write_bare(row, out),
+            Form::Text(..) | Form::TextView | Form::Json(_) => out.extend(self.bytes(row)),
+            Form::Base64 => write_base64(self.bytes(row), out),
+            _ => match self.follow(row) {
+                Some((printer, slot)) => printer.write_bare(slot, out),
+                None => self.write_other(row, out),
+            },
+        }
+    }
+
+    fn bytes(&self, row: usize) -> &'a [u8] {
+        self.array.slot_bytes(row).unwrap_or_default()
+    }
+
+    fn items(&self, row: usize) -> Range<usize> {
+        self.array.slot_items(row).map_or(0..0, |(_, items)| items)
+    }
+
+    /// Where a union, a dictionary or runs keep the value of `row`.
+    fn follow(&self, row: usize) -> Option<(&Self, usize)> {
+        match &self.form {
+            Form::Union(children) => self.array.union_slot(row).map(|(child, slot)| (&children[child], slot)),
+            Form::Dictionary(keys, values) => Some((values, keys.get(row))),
+            Form::Runs(offset, ends, values) => Some((values, ends.run_at(offset + row))),
+            _ => None,
+        }
+    }
+
+    /// The forms that are kept out of line. The slot is not null.
+    fn write_other(&self, row: usize, out: &mut BufferMut) -> Result<()> {
+        match &self.form {
+            Form::Boolean(bits) if bits.get(row) => out.extend(b"true"),
+            Form::Boolean(_) => out.extend(b"false"),
+            Form::Json(is_json) if is_json(self.bytes(row), Limits::default().max_depth) => {
+                json::write_on_one_line(self.bytes(row), out)
+            }
+            Form::Json(_) | Form::TextView => json::write_string(self.bytes(row), out),
+            Form::Base64 => {
+                out.push(b'"')?;
+                write_base64(self.bytes(row), out)?;
+                out.push(b'"')
+            }
+            Form::List(items) => write_joined(b"[]", self.items(row), out, |item, out| items.write_json(item, out)),
+            Form::Object(object) => object.write_json(row, out),
+            Form::Map(parts) => write_joined(b"{}", self.items(row), out, |entry, out| {
+                parts[0].write_key(entry, out)?;
+                parts[1].write_json(entry, out)
+            }),
+            _ => match self.follow(row) {
+                Some((printer, slot)) => printer.write_json(slot, out),
+                None => out.extend(b"null"),
+            },
+        }
+    }
+
+    /// Adds the cell as a key, which JSON wants to be a string, and a colon.
+    fn write_key(&self, row: usize, out: &mut BufferMut) -> Result<()> {
+        if matches!(self.form, Form::Text(..)) && self.validity.is_none() {
+            json::write_string(self.bytes(row), out)?;
+        } else {
+            let mut bare = BufferMut::new();
+            self.write_bare(row, &mut bare)?;
+            json::write_string(&bare, out)?;
+        }
+        out.push(b':')
+    }
+}
+
+#[inline(always)]
+fn write_joined(
+    &[open, close]: &[u8; 2],
+    slots: Range<usize>,
+    out: &mut BufferMut,
+    write: impl Fn(usize, &mut BufferMut) -> Result<()>,
+) -> Result<()> {
+    let mut before = open;
+    for slot in slots {
+        out.push(before)?;
+        write(slot, out)?;
+        before = b',';
+    }
+    if before == open { out.extend(&[open, close]) } else { out.push(close) }
+}
+
+/// Prints the rows of columns that lie side by side, as objects.
+pub struct ObjectPrinter<'a> {
+    /// What comes before each value, such as `,"name":`, end to end and then padded.
+    labels: BufferMut,
+    members: Vec<(Range<usize>, Printer<'a>)>,
+}
+
+impl<'a> ObjectPrinter<'a> {
+    /// A printer for `columns`, under the names of `fields`.
+    pub fn new(fields: &[Field], columns: &'a [Array]) -> Result<Self> {
+        let (mut labels, mut members) = (BufferMut::new(), Vec::with_capacity(fields.len()));
+        for (field, column) in fields.iter().zip(columns) {
+            let start = labels.len();
+            labels.push(if start == 0 { b'{' } else { b',' })?;
+            json::write_string(field.name().as_bytes(), &mut labels)?;
+            labels.push(b':')?;
+            members.push((start..labels.len(), Printer::new(field, column)?));
+        }
+        labels.extend_zeros(json::SHORT_COPY)?;
+        Ok(Self { labels, members })
+    }
+
+    /// Adds the object for `row`, which must be in bounds.
+    pub fn write_json(&self, row: usize, out: &mut BufferMut) -> Result<()> {
+        for (label, printer) in &self.members {
+            json::copy_start(&self.labels[label.start..], label.len(), out)?;
+            printer.write_json(row, out)?;
+        }
+        if self.members.is_empty() { out.extend(b"{}") } else { out.push(b'}') }
+    }
+}
