@@ -20,6 +20,8 @@ mod value;
 mod exec;
 mod io;
 
+pub mod filter;
+
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};
 pub use error::{Error, ErrorKind, Result};

@@ -1,0 +1,211 @@
+//! A filter as the caller writes it: names and literals, not yet matched with a schema.
+
+use std::ops::Not;
+
+use super::{Literal, Predicate};
+use crate::array::RecordBatch;
+use crate::error::{Result, ensure};
+use crate::schema::Schema;
+
+/// How often `and` and `or` may alternate on the way down to a comparison.
+const MAX_DEPTH: usize = 128;
+
+/// The column called `name`, or the struct field at that dotted path. An exact name wins.
+///
+/// ```
+/// let filter = herringbone::filter::col("meta.score").ge(0.5);
+/// ```
+pub fn col(name: impl Into<String>) -> Column {
+    Column(name.into())
+}
+
+/// A column to compare. See [`col`].
+#[derive(Clone, Debug)]
+pub struct Column(String);
+
+macro_rules! comparisons {
+    ($($method:ident: $what:literal, $test:expr, $negated:literal;)*) => {$(
+        #[doc = concat!("The rows whose value ", $what, " `value`.")]
+        pub fn $method(self, value: impl Into<Literal>) -> Filter {
+            self.test($test(value.into()), $negated)
+        }
+    )*};
+}
+
+impl Column {
+    comparisons! {
+        eq: "equals", |value| Test::OneOf(vec![value]), false;
+        ne: "does not equal", |value| Test::OneOf(vec![value]), true;
+        lt: "is less than", |limit| Test::Below { limit, or_equal: false }, false;
+        le: "is at most", |limit| Test::Below { limit, or_equal: true }, false;
+        gt: "is greater than", |limit| Test::Above { limit, or_equal: false }, false;
+        ge: "is at least", |limit| Test::Above { limit, or_equal: true }, false;
+    }
+
+    /// The rows whose value equals one of `values`.
+    pub fn is_in(self, values: impl IntoIterator<Item: Into<Literal>>) -> Filter {
+        self.test(Test::OneOf(values.into_iter().map(Into::into).collect()), false)
+    }
+
+    /// The rows whose value equals none of `values`. As in SQL, a null among them leaves no rows.
+    pub fn not_in(self, values: impl IntoIterator<Item: Into<Literal>>) -> Filter {
+        !self.is_in(values)
+    }
+
+    /// The rows where the column, which may have any type, or a struct around it, is null.
+    pub fn is_null(self) -> Filter {
+        self.test(Test::IsNull, false)
+    }
+
+    /// The rows that have a value.
+    pub fn is_not_null(self) -> Filter {
+        self.test(Test::IsNull, true)
+    }
+
+    fn test(self, test: Test, negated: bool) -> Filter {
+        Filter { tree: Tree::Leaf(Comparison { column: self.0, test, negated }), depth: 0 }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Test {
+    IsNull,
+    OneOf(Vec<Literal>),
+    Below { limit: Literal, or_equal: bool },
+    Above { limit: Literal, or_equal: bool },
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Comparison {
+    pub column: String,
+    pub test: Test,
+    pub negated: bool,
+}
+
+/// Leaves joined by `and` and `or`. Negation lives in the leaves, so "unknown" can count as false.
+#[derive(Clone, Debug)]
+pub(super) enum Tree<L> {
+    Leaf(L),
+    /// Any of the parts if `any`, else all of them. There is at least one.
+    Join {
+        any: bool,
+        parts: Vec<Tree<L>>,
+    },
+}
+
+impl<L> Tree<L> {
+    pub fn try_map<M>(&self, map: &mut dyn FnMut(&L) -> Result<M>) -> Result<Tree<M>> {
+        Ok(match self {
+            Self::Leaf(leaf) => Tree::Leaf(map(leaf)?),
+            Self::Join { any, parts } => {
+                Tree::Join { any: *any, parts: parts.iter().map(|part| part.try_map(map)).collect::<Result<_>>()? }
+            }
+        })
+    }
+}
+
+impl Tree<Comparison> {
+    fn negate(&mut self) {
+        match self {
+            Self::Leaf(comparison) => comparison.negated ^= true,
+            Self::Join { any, parts } => {
+                *any ^= true;
+                parts.iter_mut().for_each(Self::negate);
+            }
+        }
+    }
+}
+
+/// A condition on rows. Start one with [`col`], and combine them with `and`, `or` and `!`.
+///
+/// Names and types are checked when the filter meets a schema.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    tree: Tree<Comparison>,
+    /// Past [`MAX_DEPTH`] the tree stops growing, and the filter can only give an error.
+    depth: usize,
+}
+
+/// What is left of a filter once some of its columns are known.
+#[derive(Clone, Debug)]
+pub(crate) enum Assumed {
+    Decided(bool),
+    Open(Filter),
+}
+
+impl Filter {
+    /// The rows that match both.
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        self.join(false, other)
+    }
+
+    /// The rows that match either.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        self.join(true, other)
+    }
+
+    /// The matching rows of `batch`. Parquet readers take the filter itself, and do less work.
+    pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        self.bind(batch.schema())?.apply(batch)
+    }
+
+    /// Finds the columns in `schema`, and puts each literal in terms of its column's type.
+    pub(crate) fn bind(&self, schema: &Schema) -> Result<Predicate> {
+        ensure!(self.depth <= MAX_DEPTH, Limit, "the filter nests `and` and `or` more than {MAX_DEPTH} deep");
+        Predicate::new(&self.tree, schema)
+    }
+
+    /// Simplifies the filter. `decide` gets each comparison with its column's name, and gives its
+    /// outcome if that is the same for every row.
+    pub(crate) fn assume(&self, decide: &mut dyn FnMut(&str, &Self) -> Result<Option<bool>>) -> Result<Assumed> {
+        Self::assume_in(&self.tree, decide)
+    }
+
+    fn assume_in(
+        tree: &Tree<Comparison>,
+        decide: &mut dyn FnMut(&str, &Self) -> Result<Option<bool>>,
+    ) -> Result<Assumed> {
+        let (any, parts) = match tree {
+            Tree::Join { any, parts } => (*any, parts),
+            Tree::Leaf(comparison) => {
+                let alone = Self { tree: tree.clone(), depth: 0 };
+                return Ok(decide(&comparison.column, &alone)?.map_or(Assumed::Open(alone), Assumed::Decided));
+            }
+        };
+        let mut open = Vec::new();
+        for part in parts {
+            match Self::assume_in(part, decide)? {
+                Assumed::Decided(outcome) if outcome == any => return Ok(Assumed::Decided(any)),
+                Assumed::Decided(_) => {}
+                Assumed::Open(filter) => open.push(filter),
+            }
+        }
+        Ok(open.into_iter().reduce(|a, b| a.join(any, b)).map_or(Assumed::Decided(!any), Assumed::Open))
+    }
+
+    fn join(self, any: bool, other: Self) -> Self {
+        let parts_of = |filter: Self| match filter.tree {
+            Tree::Join { any: same, parts } if same == any => (parts, filter.depth),
+            tree => (vec![tree], filter.depth.saturating_add(1)),
+        };
+        let ((mut parts, depth), (more, other_depth)) = (parts_of(self), parts_of(other));
+        let depth = depth.max(other_depth);
+        if depth > MAX_DEPTH {
+            return Self { depth, ..col("").is_null() };
+        }
+        parts.extend(more);
+        Self { tree: Tree::Join { any, parts }, depth }
+    }
+}
+
+/// The rows for which the filter is false. Those for which a null makes it unknown stay out.
+impl Not for Filter {
+    type Output = Self;
+
+    fn not(mut self) -> Self {
+        self.tree.negate();
+        self
+    }
+}

@@ -1,0 +1,177 @@
+//! A filter that has been matched with a schema.
+
+use std::sync::Arc;
+
+use super::expression::{Comparison, Test, Tree};
+use super::literal::{Literal, Value};
+use super::locate::{bytes_set, integer_set};
+use super::set::{Keys, Set};
+use crate::array::{Array, Data, RecordBatch};
+use crate::buffer::Bitmap;
+use crate::error::{Result, ensure, err};
+use crate::schema::{DataType, Field, Layout, Schema, resolve_path};
+
+/// A filter whose columns are found and whose literals are in their columns' terms.
+#[derive(Clone, Debug)]
+pub(crate) struct Predicate {
+    tree: Arc<Tree<Condition>>,
+    paths: Arc<[Vec<usize>]>,
+}
+
+/// One comparison of a [`Predicate`].
+#[derive(Debug)]
+pub(crate) struct Condition {
+    /// A position in [`Predicate::paths`].
+    pub column: usize,
+    pub(super) accepts: Accepts,
+    /// Values outside the set pass instead, NaN among them.
+    pub(super) negated: bool,
+    pub(super) accepts_null: bool,
+}
+
+/// The values that pass. `Nothing` serves for a column of any type.
+#[derive(Debug)]
+pub(super) enum Accepts {
+    Integers(Keys, Set<i128>),
+    Bytes(Keys, Set<Vec<u8>>),
+    Nothing,
+}
+
+impl Predicate {
+    pub(super) fn new(tree: &Tree<Comparison>, schema: &Schema) -> Result<Self> {
+        let mut paths = Vec::new();
+        let tree = tree.try_map(&mut |comparison| {
+            let path = resolve_path(schema.fields(), &comparison.column)?;
+            let column = paths.iter().position(|other| *other == path).unwrap_or(paths.len());
+            let condition = field_at(schema, &path).and_then(|field| Condition::new(comparison, field, column));
+            paths.extend((column == paths.len()).then_some(path));
+            condition.map_err(|error| error.in_column(&comparison.column))
+        })?;
+        Ok(Self { tree: Arc::new(tree), paths: paths.into() })
+    }
+
+    /// The different columns and struct fields that it reads, as positions from the schema down.
+    /// There is at least one.
+    pub fn paths(&self) -> &[Vec<usize>] {
+        &self.paths
+    }
+
+    /// Which rows match. `columns` has one array for each path, null wherever a struct around it
+    /// is. A dictionary array may stand in for its values' type.
+    pub fn evaluate(&self, columns: &[Array]) -> Result<Bitmap> {
+        self.fold(
+            &mut |condition| condition.evaluate(&columns[condition.column]),
+            &|a, b, any| if any { a.zip_with(b, |a, b| a | b) } else { a.zip_with(b, |a, b| a & b) },
+            &|matches, any| matches.find(!any, 0..matches.len()) == matches.len(),
+        )
+    }
+
+    /// The matching rows of `batch`, which has the schema that this was bound to.
+    pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let tested = self.paths.iter().map(|path| array_at(batch.columns(), path)).collect::<Result<Vec<_>>>()?;
+        let matches = self.evaluate(&tested)?;
+        let columns = batch.columns().iter().map(|column| column.filter(&matches)).collect::<Result<_>>()?;
+        RecordBatch::with_num_rows(batch.schema().clone(), columns, matches.count_ones())
+    }
+
+    /// Whether rows may match, given whether they `may_pass` each condition.
+    pub fn may_match(&self, may_pass: &mut dyn FnMut(&Condition) -> Result<bool>) -> Result<bool> {
+        self.fold(may_pass, &|&a, &b, any| Ok(if any { a || b } else { a && b }), &|&outcome, any| outcome == any)
+    }
+
+    /// Combines an outcome for each condition. `join` and `is_settled` are told whether they are
+    /// within an `or` (true) or an `and`; once that is settled, its other conditions are not asked.
+    pub fn fold<T>(
+        &self,
+        leaf: &mut dyn FnMut(&Condition) -> Result<T>,
+        join: &dyn Fn(&T, &T, bool) -> Result<T>,
+        is_settled: &dyn Fn(&T, bool) -> bool,
+    ) -> Result<T> {
+        self.tree.fold(leaf, join, is_settled)
+    }
+}
+
+impl Tree<Condition> {
+    fn fold<T>(
+        &self,
+        leaf: &mut dyn FnMut(&Condition) -> Result<T>,
+        join: &dyn Fn(&T, &T, bool) -> Result<T>,
+        is_settled: &dyn Fn(&T, bool) -> bool,
+    ) -> Result<T> {
+        let (any, parts) = match self {
+            Self::Leaf(condition) => return leaf(condition),
+            Self::Join { any, parts } => (*any, parts),
+        };
+        let mut outcome = parts[0].fold(leaf, join, is_settled)?;
+        for part in &parts[1..] {
+            if is_settled(&outcome, any) {
+                break;
+            }
+            outcome = join(&outcome, &part.fold(leaf, join, is_settled)?, any)?;
+        }
+        Ok(outcome)
+    }
+}
+
+impl Condition {
+    fn new(comparison: &Comparison, field: &Field, column: usize) -> Result<Self> {
+        let (test, negated) = (&comparison.test, comparison.negated);
+        let literals = match test {
+            Test::IsNull => return Ok(Self { column, accepts: Accepts::Nothing, negated, accepts_null: !negated }),
+            Test::OneOf(literals) => literals,
+            Test::Below { limit, .. } | Test::Above { limit, .. } => std::slice::from_ref(limit),
+        };
+        let data_type = value_type(field.data_type());
+        let accepts = match Keys::of(data_type) {
+            Some(keys @ (Keys::Bytes | Keys::Wide)) => {
+                Accepts::Bytes(keys, bytes_set(test, data_type, field.extension_name() == Some("arrow.uuid"))?)
+            }
+            Some(keys) => Accepts::Integers(keys, integer_set(test, data_type, keys)?),
+            None if *data_type == DataType::Null => Accepts::Nothing,
+            None => return Err(err!(TypeMismatch, "{data_type} has no order, so a filter can only test it for null")),
+        };
+        // Beside a null, what is not true is unknown, and so is its negation.
+        if negated && literals.iter().any(|literal| matches!(literal, Literal(Value::Null))) {
+            return Ok(Self { column, accepts: Accepts::Nothing, negated: false, accepts_null: false });
+        }
+        // With no values to compare, even a null is not among them.
+        Ok(Self { column, accepts, negated, accepts_null: negated && literals.is_empty() })
+    }
+
+    /// Whether a null passes.
+    pub fn accepts_null(&self) -> bool {
+        self.accepts_null
+    }
+}
+
+/// The type under any dictionary or run-end encoding.
+pub(super) fn value_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values, _) => value_type(values),
+        DataType::RunEndEncoded(fields) => value_type(fields[1].data_type()),
+        plain => plain,
+    }
+}
+
+fn field_at<'a>(schema: &'a Schema, path: &[usize]) -> Result<&'a Field> {
+    path[1..].iter().try_fold(&schema.fields()[path[0]], |parent, &child| {
+        let is_struct = matches!(parent.data_type(), DataType::Struct(_));
+        ensure!(is_struct, InvalidInput, "a filter can look inside structs, but not inside {}", parent.data_type());
+        Ok(&parent.data_type().children()[child])
+    })
+}
+
+/// The array at `path`, with a null wherever a struct around it has one.
+fn array_at(columns: &[Array], path: &[usize]) -> Result<Array> {
+    path[1..].iter().try_fold(columns[path[0]].clone(), |parent, &child| {
+        let Data::Struct(children) = parent.data() else {
+            return Err(err!(TypeMismatch, "the filter was made for another schema"));
+        };
+        let child = &children[child];
+        match parent.validity() {
+            None => Ok(child.clone()),
+            Some(present) if Layout::of(child.data_type()).has_validity() => child.clone().masked(present),
+            Some(present) => child.take((0..child.len()).map(|row| present.get(row).then_some(row))),
+        }
+    })
+}

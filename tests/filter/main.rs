@@ -1,0 +1,3 @@
+//! Filters: what they mean, and that reading with one equals reading all and then filtering.
+
+mod meaning;
