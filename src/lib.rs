@@ -21,6 +21,7 @@ mod exec;
 mod io;
 
 pub mod filter;
+pub mod ipc;
 
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};

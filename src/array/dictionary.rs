@@ -1,5 +1,6 @@
 //! To and from dictionary and run-end encoding.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -10,19 +11,15 @@ use crate::schema::DataType;
 
 impl Array {
     /// The different values in the order they first appear, and each slot's position among them.
-    /// Nested values all count as different.
     pub(crate) fn distinct(&self) -> Result<(Self, Vec<usize>)> {
         let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+        let is_flat = matches!(self.data, Data::Fixed { .. } | Data::Bytes { .. } | Data::Views { .. });
         let positions = (0..self.len).map(|slot| {
-            let mut add = || {
+            let value = if is_flat { self.bytes_at(slot).map(Cow::Borrowed) } else { Some(self.identity(slot).into()) };
+            *seen.entry(value).or_insert_with(|| {
                 firsts.push(slot);
                 firsts.len() - 1
-            };
-            match (self.bytes_at(slot), self.bool_at(slot)) {
-                (None, None) if !self.is_null(slot) => add(),
-                _ if matches!(self.data, Data::Union { .. }) => add(),
-                value => *seen.entry(value).or_insert_with(add),
-            }
+            })
         });
         let positions = positions.collect();
         Ok((self.take(firsts.into_iter().map(Some))?, positions))

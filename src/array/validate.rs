@@ -115,6 +115,23 @@ impl Array {
         Ok(array)
     }
 
+    /// As [`Self::from_buffers`] for a dictionary array whose values other arrays share, so that they
+    /// can be told to be the same without a look at them.
+    pub(crate) fn from_key_buffer(
+        data_type: &DataType,
+        len: usize,
+        validity: Option<Bitmap>,
+        keys: &Buffer,
+        shared: Arc<Self>,
+    ) -> Result<Self> {
+        let children = vec![Self::clone(&shared)];
+        let mut array = Self::from_buffers(data_type.clone(), len, validity, std::slice::from_ref(keys), children)?;
+        if let Data::Dictionary { values, .. } = &mut array.data {
+            *values = shared;
+        }
+        Ok(array)
+    }
+
     /// Checks this array's own contents. Its children are arrays, and so are valid already.
     pub(super) fn validate(&self) -> Result<()> {
         check_validity(self.validity.clone(), self.len)?;
@@ -132,14 +149,8 @@ impl Array {
                 Ok(())
             }
             Data::Views { views, data } => {
-                let is_sound = |view: &view::View| {
-                    view::bytes(view, data).is_some_and(|bytes| {
-                        let compared = if bytes.len() <= view::INLINE { 16 } else { 8 };
-                        view[..compared] == view::new(bytes, 0, 0)[..compared]
-                            && (!self.data_type.is_text() || simdutf8::basic::from_utf8(bytes).is_ok())
-                    })
-                };
-                let bad = slots().find(|&i| self.is_valid(i) && !is_sound(&views.as_chunks().0[i]));
+                let (views, is_valid) = (views.as_chunks().0, |slot| self.is_valid(slot));
+                let bad = view::find_unsound(views, data, self.data_type.is_text(), is_valid);
                 bad_slot(bad, "has a view that is out of bounds, or is not valid UTF-8")
             }
             Data::List { offsets, items } => check_offsets(offsets, items.len),

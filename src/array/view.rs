@@ -1,5 +1,7 @@
 //! The 16-byte views of `Utf8View` and `BinaryView` arrays.
 
+use std::ops::Range;
+
 use crate::buffer::Buffer;
 
 /// A length, then either the bytes themselves, or a prefix, a buffer's index and an offset.
@@ -40,4 +42,51 @@ pub(crate) fn new(value: &[u8], buffer: usize, offset: usize) -> View {
         view[12..].copy_from_slice(&(offset as u32).to_le_bytes());
     }
     view
+}
+
+/// The first slot that `is_valid` whose view is malformed or, if `is_text`, is not UTF-8.
+pub(super) fn find_unsound(
+    views: &[View],
+    data: &[Buffer],
+    is_text: bool,
+    is_valid: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    // Views may overlap without limit. So unless they cover only a little of the data, as those of a
+    // slice do, the data is checked once and each view against the outcome.
+    let is_worthwhile = || {
+        let covered = views.iter().map(len).filter(|&len| len > INLINE).fold(0, usize::saturating_add);
+        covered >= data.iter().map(|data| data.len() / 4).fold(0, usize::saturating_add)
+    };
+    let spans: Option<Vec<_>> =
+        (is_text && is_worthwhile()).then(|| data.iter().map(|data| text_spans(data)).collect());
+    let is_sound = |view: &View| {
+        if len(view) <= INLINE {
+            const HIGH_BITS: u128 = u128::from_le_bytes([0x80; 16]);
+            let inline = u128::from_le_bytes(*view) >> 32;
+            return inline >> (8 * len(view)) == 0
+                && (!is_text || inline & HIGH_BITS == 0 || std::str::from_utf8(&view[4..]).is_ok());
+        }
+        let Some(value) = bytes(view, data).filter(|value| value[..4] == view[4..8]) else { return false };
+        let Some(spans) = &spans else { return !is_text || simdutf8::basic::from_utf8(value).is_ok() };
+        let (data, spans, start) = (&data[word(view, 2)], &spans[word(view, 2)], word(view, 3));
+        let (end, starts_char) = (start + value.len(), |byte: u8| byte as i8 >= -0x40);
+        spans.get(spans.partition_point(|span| span.end < end)).is_some_and(|span| {
+            span.start <= start && starts_char(value[0]) && (end == span.end || starts_char(data[end]))
+        })
+    };
+    views.iter().enumerate().position(|(slot, view)| is_valid(slot) && !is_sound(view))
+}
+
+/// The stretches of `data` that are UTF-8, and too long for a view to hold itself.
+fn text_spans(data: &[u8]) -> Vec<Range<usize>> {
+    if simdutf8::basic::from_utf8(data).is_ok() {
+        return std::iter::once(0..data.len()).collect();
+    }
+    let mut next = 0;
+    let spans = data.utf8_chunks().map(|chunk| {
+        let span = next..next + chunk.valid().len();
+        next = span.end + chunk.invalid().len();
+        span
+    });
+    spans.filter(|span| span.len() > INLINE).collect()
 }

@@ -40,9 +40,13 @@ impl<W: Write> Sink<W> {
         Ok(result)
     }
 
+    pub fn flush(&mut self) -> Result<()> {
+        Ok(self.out.flush()?)
+    }
+
     /// Flushes, and gives back the output.
     pub fn finish(mut self) -> Result<W> {
-        self.step(|sink| Ok(sink.out.flush()?))?;
+        self.step(Self::flush)?;
         Ok(self.out.into_parts().0)
     }
 }

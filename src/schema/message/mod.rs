@@ -67,6 +67,7 @@ pub(crate) struct Message<'a> {
     pub kind: u8,
     pub header: Table<'a>,
     pub body_len: u64,
+    root: Table<'a>,
 }
 
 impl<'a> Message<'a> {
@@ -83,7 +84,18 @@ impl<'a> Message<'a> {
         );
         let body_len = u64::try_from(message.scalar(3, 0i64)?);
         let body_len = body_len.map_err(|_| err!(Corrupt, "an Arrow message has a body of negative length"))?;
-        Ok(Self { version, kind: message.scalar(1, 0)?, header, body_len })
+        Ok(Self { version, kind: message.scalar(1, 0)?, header, body_len, root: message })
+    }
+
+    /// The value of `key` among the message's own key-values.
+    pub fn value_of(&self, key: &str) -> Result<Option<&'a [u8]>> {
+        for pair in self.root.tables(4)? {
+            let pair = pair?;
+            if pair.string(0)? == key.as_bytes() {
+                return pair.string(1).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// Starts a message, and gives the link to its header. [`Self::frame`] ends it.

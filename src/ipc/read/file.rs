@@ -1,0 +1,102 @@
+//! The file format: a footer that says where each message is.
+
+use super::ReadOptions;
+use super::decoder::{Body, Decoder};
+use crate::array::RecordBatch;
+use crate::error::{Result, ensure, err};
+use crate::io::Input;
+use crate::ipc::MAGIC;
+use crate::ipc::metadata::{BatchHeader, Block, Footer};
+use crate::limits::Limits;
+use crate::schema::message::CONTINUATION;
+
+pub(super) struct File {
+    input: Input,
+    batches: Vec<Block>,
+    pub decoder: Decoder,
+}
+
+impl File {
+    /// Reads the footer, and the dictionaries that the chosen columns use.
+    pub fn open(input: Input, options: &ReadOptions) -> Result<Self> {
+        let (footer, schema, ids) = Footer::decode(&read_footer(&input, &options.limits)?, &options.limits)?;
+        // Otherwise a small file could list one large batch any number of times.
+        let listed = footer.dictionaries.iter().chain(&footer.batches).map(Block::len).fold(0, u64::saturating_add);
+        ensure!(listed <= input.size(), Corrupt, "the footer lists more bytes than the file has");
+        let mut file = Self { input, batches: footer.batches, decoder: Decoder::new(schema, ids, options)? };
+        file.load_dictionaries(&footer.dictionaries)?;
+        Ok(file)
+    }
+
+    fn load_dictionaries(&mut self, blocks: &[Block]) -> Result<()> {
+        let mut messages = Vec::with_capacity(blocks.len());
+        let mut defined = std::collections::BTreeSet::new();
+        for block in blocks {
+            let (header, body) = self.message(block)?;
+            let dictionary =
+                header.dictionary.ok_or_else(|| err!(Corrupt, "the footer lists a batch as a dictionary"))?;
+            let id = dictionary.id;
+            ensure!(
+                defined.insert(id) || dictionary.is_delta,
+                Corrupt,
+                "dictionary {id} is replaced, as only a stream may do"
+            );
+            messages.push((dictionary, header, body));
+        }
+        messages.sort_by_key(|(dictionary, ..)| self.decoder.inner_dictionaries(dictionary.id));
+        for (dictionary, header, body) in &messages {
+            self.decoder.load_dictionary(*dictionary, header, body)?;
+        }
+        self.decoder.apply_deltas()
+    }
+
+    pub fn num_batches(&self) -> usize {
+        self.batches.len()
+    }
+
+    pub fn batch(&self, index: usize) -> Result<RecordBatch> {
+        let count = self.batches.len();
+        let block = self
+            .batches
+            .get(index)
+            .ok_or_else(|| err!(InvalidInput, "there is no batch {index}; the file has {count}"))?;
+        let batch = self.message(block).and_then(|(header, body)| {
+            ensure!(header.dictionary.is_none(), Corrupt, "the footer lists a dictionary as a batch");
+            self.decoder.batch(&header, &body)
+        });
+        batch.map_err(|error| error.context(format_args!("batch {index}")))
+    }
+
+    fn message(&self, block: &Block) -> Result<(BatchHeader, Body)> {
+        self.decoder.limits().check_footer(block.metadata_len as usize)?;
+        let framed = self.input.read(block.metadata())?;
+        let header = BatchHeader::decode(
+            framed.get(if framed.starts_with(&CONTINUATION) { 8 } else { 4 }..).unwrap_or_default(),
+        )?;
+        let (start, len) = (block.metadata().end, header.body_len);
+        ensure!(
+            len <= block.body_len && start.saturating_add(len) <= self.input.size(),
+            Corrupt,
+            "a body of {len} bytes does not fit where the footer puts it"
+        );
+        Ok((header, Body { input: self.input.clone(), start }))
+    }
+}
+
+fn read_footer(input: &Input, limits: &Limits) -> Result<crate::buffer::Buffer> {
+    // The footer's length, then the magic bytes.
+    let mut tail = [0; 10];
+    let end = input.size().saturating_sub(10);
+    if end >= 8 {
+        input.read_into(end, &mut tail)?;
+    }
+    ensure!(
+        tail.ends_with(MAGIC),
+        Corrupt,
+        "the Arrow file has no footer: it is cut short, or its writer did not finish"
+    );
+    let len = u32::from_le_bytes([tail[0], tail[1], tail[2], tail[3]]);
+    ensure!(u64::from(len) <= end - 8, Corrupt, "the footer claims {len} bytes, more than the file has");
+    limits.check_footer(len as usize)?;
+    input.read(end - u64::from(len)..end)
+}

@@ -1,0 +1,257 @@
+//! Reading files and streams.
+
+mod arrays;
+mod decoder;
+mod dictionaries;
+mod file;
+mod plan;
+mod stream;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::Read;
+
+use file::File;
+use stream::{InputFeed, ReadFeed, Stream};
+
+use super::{IpcFormat, MAGIC};
+use crate::array::{BatchReader, RecordBatch};
+use crate::error::{Result, err};
+use crate::io::{Input, IntoInput};
+use crate::limits::Limits;
+use crate::schema::Schema;
+
+/// What an [`IpcReader`] or an [`IpcStreamReader`] reads, and how.
+///
+/// ```
+/// use herringbone::ipc::{IpcReader, IpcWriter, ReadOptions};
+/// use herringbone::{BatchReader, DataType, Field, Schema};
+///
+/// let schema = Schema::new(["a", "b"].map(|name| Field::new(name, DataType::Int8, true)));
+/// let bytes = IpcWriter::new(Vec::new(), &schema)?.finish()?;
+/// let reader = IpcReader::open_with(bytes, &ReadOptions::new().columns(["b"]))?;
+/// assert_eq!(reader.schema().to_string(), "b: int8");
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    columns: Columns,
+    threads: usize,
+    limits: Limits,
+}
+
+#[derive(Clone, Debug, Default)]
+enum Columns {
+    #[default]
+    All,
+    Names(Vec<String>),
+    Indices(Vec<usize>),
+}
+
+impl ReadOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads only the top-level columns with these names, in this order. The bytes of the others
+    /// are not decompressed or checked.
+    #[must_use]
+    pub fn columns<N: AsRef<str>>(self, names: impl IntoIterator<Item = N>) -> Self {
+        Self { columns: Columns::Names(names.into_iter().map(|name| name.as_ref().to_owned()).collect()), ..self }
+    }
+
+    /// As [`Self::columns`], by position.
+    #[must_use]
+    pub fn column_indices(self, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self { columns: Columns::Indices(indices.into_iter().collect()), ..self }
+    }
+
+    /// The most threads that work on one batch. Default: 0, for one per core.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// The caps on what the input may claim.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The positions in `schema` of the columns to read, unless that is all of them.
+    fn chosen_columns(&self, schema: &Schema) -> Result<Option<Vec<usize>>> {
+        let count = schema.fields().len();
+        match &self.columns {
+            Columns::All => Ok(None),
+            Columns::Indices(indices) => match indices.iter().find(|&&index| index >= count) {
+                Some(index) => Err(err!(InvalidInput, "there is no column {index}; the schema has {count}")),
+                None => Ok(Some(indices.clone())),
+            },
+            Columns::Names(names) => {
+                // In reverse, so that the first of two equal names wins.
+                let by_name: HashMap<_, _> =
+                    schema.fields().iter().map(|field| field.name()).zip(0..count).rev().collect();
+                let find =
+                    |name: &String| by_name.get(&**name).map_or_else(|| schema.index_of(name), |&index| Ok(index));
+                names.iter().map(find).collect::<Result<_>>().map(Some)
+            }
+        }
+    }
+}
+
+/// Reads an Arrow IPC file or stream, which it tells apart by their content.
+///
+/// Every array is checked in full. Uncompressed bytes in memory, or in a [mapped](Input::map) file,
+/// are not copied.
+///
+/// ```
+/// use herringbone::ipc::{IpcReader, IpcWriter};
+/// use herringbone::{Array, BatchReader, RecordBatch};
+///
+/// # let batch = RecordBatch::from_columns([("id", Array::from_vec(vec![1i64, 2, 3]))])?;
+/// # let mut writer = IpcWriter::new(Vec::new(), batch.schema())?;
+/// # writer.write(&batch)?;
+/// # let path_or_bytes = writer.finish()?;
+/// let table = IpcReader::open(path_or_bytes)?.into_table()?;
+/// assert_eq!(table.num_rows(), 3);
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+pub struct IpcReader {
+    input: Input,
+    state: State,
+}
+
+enum State {
+    File { file: File, next: usize },
+    Stream { stream: Stream, feed: InputFeed },
+}
+
+impl IpcReader {
+    /// Opens `input` with the default options.
+    pub fn open(input: impl IntoInput) -> Result<Self> {
+        Self::open_with(input, &ReadOptions::new())
+    }
+
+    /// Opens `input`, and reads its schema.
+    pub fn open_with(input: impl IntoInput, options: &ReadOptions) -> Result<Self> {
+        let input = input.into_input()?;
+        let state = Self::start(input.clone(), options).map_err(|error| input.blame(error))?;
+        Ok(Self { input, state })
+    }
+
+    fn start(input: Input, options: &ReadOptions) -> Result<State> {
+        if input.read(0..input.size().min(4))?[..] == MAGIC[..4] {
+            return Ok(State::File { file: File::open(input, options)?, next: 0 });
+        }
+        let mut feed = InputFeed { input, position: 0 };
+        Ok(State::Stream { stream: Stream::start(&mut feed, options)?, feed })
+    }
+
+    /// Whether the input is a file or a stream.
+    pub fn format(&self) -> IpcFormat {
+        if matches!(self.state, State::File { .. }) { IpcFormat::File } else { IpcFormat::Stream }
+    }
+
+    /// The number of batches in a file. A stream does not say.
+    pub fn num_batches(&self) -> Option<usize> {
+        if let State::File { file, .. } = &self.state { Some(file.num_batches()) } else { None }
+    }
+
+    /// Reads any one batch of a file, without moving the iterator.
+    pub fn batch(&self, index: usize) -> Result<RecordBatch> {
+        let batch = match &self.state {
+            State::File { file, .. } => file.batch(index),
+            State::Stream { .. } => Err(err!(InvalidInput, "an Arrow stream has no index; iterate over its batches")),
+        };
+        batch.map_err(|error| self.input.blame(error))
+    }
+}
+
+/// Ends after the first error.
+impl Iterator for IpcReader {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = match &mut self.state {
+            State::File { file, next } => {
+                let batch = (*next < file.num_batches()).then(|| file.batch(*next))?;
+                *next = if batch.is_ok() { *next + 1 } else { usize::MAX };
+                batch
+            }
+            State::Stream { stream, feed } => stream.next(feed)?,
+        };
+        Some(batch.map_err(|error| self.input.blame(error)))
+    }
+}
+
+impl BatchReader for IpcReader {
+    fn schema(&self) -> &Schema {
+        match &self.state {
+            State::File { file, .. } => file.decoder.schema(),
+            State::Stream { stream, .. } => stream.decoder.schema(),
+        }
+    }
+}
+
+impl fmt::Debug for IpcReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IpcReader").field("input", &self.input).field("format", &self.format()).finish_non_exhaustive()
+    }
+}
+
+/// Reads an Arrow IPC stream from a pipe, a socket or any other `Read`, a batch as soon as it has
+/// arrived. It reads nothing past the end of the stream.
+///
+/// ```
+/// use herringbone::ipc::{IpcFormat, IpcStreamReader, IpcWriter, WriteOptions};
+/// use herringbone::{Array, RecordBatch};
+///
+/// let batch = RecordBatch::from_columns([("id", Array::from_vec(vec![1i64, 2, 3]))])?;
+/// let mut writer = IpcWriter::with_options(Vec::new(), batch.schema(), &WriteOptions::new().format(IpcFormat::Stream))?;
+/// writer.write(&batch)?;
+/// let bytes = writer.finish()?;
+///
+/// for received in IpcStreamReader::new(&bytes[..])? {
+///     assert_eq!(received?, batch);
+/// }
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+pub struct IpcStreamReader<R> {
+    stream: Stream,
+    feed: ReadFeed<R>,
+}
+
+impl<R: Read> IpcStreamReader<R> {
+    /// Reads the schema from `reader`, with the default options.
+    pub fn new(reader: R) -> Result<Self> {
+        Self::with_options(reader, &ReadOptions::new())
+    }
+
+    /// Reads the schema from `reader`.
+    pub fn with_options(reader: R, options: &ReadOptions) -> Result<Self> {
+        let mut feed = ReadFeed::new(reader);
+        Ok(Self { stream: Stream::start(&mut feed, options)?, feed })
+    }
+}
+
+/// Ends after the first error.
+impl<R: Read> Iterator for IpcStreamReader<R> {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.stream.next(&mut self.feed)
+    }
+}
+
+impl<R: Read> BatchReader for IpcStreamReader<R> {
+    fn schema(&self) -> &Schema {
+        self.stream.decoder.schema()
+    }
+}
+
+impl<R> fmt::Debug for IpcStreamReader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("IpcStreamReader").field("schema", self.stream.decoder.schema()).finish_non_exhaustive()
+    }
+}
