@@ -20,7 +20,9 @@ mod value;
 mod exec;
 mod io;
 
+pub mod ffi;
 pub mod filter;
+
 pub mod ipc;
 
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};

@@ -20,7 +20,7 @@ pub use integers::Integers;
 pub(crate) use integers::with_slice;
 pub(crate) use size::cut_at_size;
 pub(crate) use splice::{Run, splice};
-pub(crate) use validate::find_bad_utf8;
+pub(crate) use validate::{check_offsets, find_bad_utf8};
 
 use crate::buffer::{Bitmap, Buffer};
 use crate::error::{Result, ensure};

@@ -212,7 +212,8 @@ fn largest_signed(integers: &Integers) -> usize {
     usize::try_from(u64::MAX >> (65 - integers.width() * 8)).unwrap_or(usize::MAX)
 }
 
-fn check_offsets(offsets: &Integers, limit: usize) -> Result<()> {
+/// Checks that `offsets` rise, are not negative, and end by `limit`.
+pub(crate) fn check_offsets(offsets: &Integers, limit: usize) -> Result<()> {
     // A fold has no early exit, so it vectorises.
     let rising = with_slice!(offsets, |all| all.iter().zip(&all[1..]).fold(true, |rising, (a, b)| rising & (a <= b)));
     ensure!(rising, Corrupt, "the offsets fall, or are negative");
