@@ -24,6 +24,7 @@ pub mod ffi;
 pub mod filter;
 
 pub mod ipc;
+pub mod jsonl;
 
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};

@@ -87,6 +87,12 @@ impl ValidityBuilder {
         self.bits.extend_constant(false, count)
     }
 
+    /// Keeps the first `len` slots.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.bits.truncate(len);
+    }
+
     /// The bitmap, unless no null was added.
     pub fn finish(mut self) -> Result<Option<Bitmap>> {
         if self.bits.is_empty() {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::error::{Error, ErrorKind};
+
 /// Why text is not JSON. The scanner is left at the place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -28,14 +30,23 @@ impl fmt::Display for Fault {
             Self::ExpectedColon => "expected `:` after the key",
             Self::ExpectedCommaOrBrace => "expected `,` or `}`",
             Self::ExpectedCommaOrBracket => "expected `,` or `]`",
-            Self::BadNumber => "expected a number as JSON writes it, such as -12.5e3",
+            Self::BadNumber => "expected a number in JSON's form (-12.5e3)",
             Self::UnclosedString => "expected the closing quote of a string",
-            Self::ControlCharacter => "a control character in a string must be escaped",
-            Self::BadEscape => "expected a valid escape; a backslash itself is written `\\\\`",
-            Self::LoneSurrogate => "half of a UTF-16 surrogate pair is not a character",
+            Self::ControlCharacter => "expected the control characters in a string to be escaped",
+            Self::BadEscape => "expected a valid escape (a backslash itself is `\\\\`)",
+            Self::LoneSurrogate => "expected both halves of a UTF-16 surrogate pair",
             Self::TooDeep => "values nest too deeply; if you trust the input, raise the limit `max_depth`",
             Self::OutOfMemory => "out of memory",
         })
+    }
+}
+
+impl From<Fault> for Error {
+    #[cold]
+    fn from(fault: Fault) -> Self {
+        let kind =
+            if matches!(fault, Fault::TooDeep | Fault::OutOfMemory) { ErrorKind::Limit } else { ErrorKind::Corrupt };
+        Self::new(kind, fault.to_string())
     }
 }
 

@@ -1,0 +1,236 @@
+//! A column under construction, for any type that JSON can fill.
+//!
+//! A null costs nothing when it is read. A column is simply left short, and is padded when its next
+//! value comes or the batch ends. A column that is too long has met a repeated key, and is cut back.
+
+use std::sync::Arc;
+
+use super::object::Object;
+use crate::array::{Array, BytesBuilder, Data, Integers, ValidityBuilder};
+use crate::buffer::{BitmapMut, BufferMut};
+use crate::error::{Error, Result, err};
+use crate::limits::Limits;
+use crate::schema::{DataType, Field, Layout};
+use crate::value::print::{JSON_EXTENSION, JSON_MARK};
+
+/// What holds for all the columns of a reader, and what they use up in one batch.
+pub(super) struct Rules {
+    /// The schema was inferred. So a value must be of the very kind that gives its column's type.
+    pub inferred: bool,
+    pub strict: bool,
+    pub limits: Limits,
+    /// The bytes spent on nulls. All else takes no more than a small multiple of its text.
+    pub padding: usize,
+}
+
+pub(super) struct Column {
+    pub field: Field,
+    /// The field's type, or that of its values if it is a dictionary.
+    pub plain_type: DataType,
+    pub kind: Kind,
+    /// How deep a value may nest from here.
+    pub depth: usize,
+    pub validity: ValidityBuilder,
+    /// Fixed-width values, or the bytes of text.
+    pub values: BufferMut,
+    /// For text, bytes, lists and maps: 32-bit offsets, starting with a zero.
+    pub offsets: BufferMut,
+}
+
+pub(super) enum Kind {
+    Null,
+    Boolean(BitmapMut),
+    Int64,
+    Float64,
+    /// Any other type of this width.
+    Fixed(usize),
+    Text,
+    /// Text in which objects and arrays are kept as JSON.
+    MarkedText,
+    /// Text in which every value is kept as JSON.
+    Json,
+    Binary,
+    List(Box<Column>),
+    FixedList(Box<Column>, usize),
+    /// The keys and the values.
+    Map(Box<[Column; 2]>),
+    Struct(Box<Object>),
+}
+
+impl Column {
+    pub fn new(field: &Field, depth: usize) -> Result<Self> {
+        let plain_type = match field.data_type() {
+            DataType::Dictionary(_, values, _) => (**values).clone(),
+            other => other.clone(),
+        };
+        let inner = depth.saturating_sub(1);
+        let child = |field| Self::new(field, inner);
+        let kind = match (&plain_type, Layout::of(&plain_type), plain_type.children()) {
+            (DataType::Null, ..) => Kind::Null,
+            (DataType::Boolean, ..) => Kind::Boolean(BitmapMut::new()),
+            (DataType::Int64, ..) => Kind::Int64,
+            (DataType::Float64, ..) => Kind::Float64,
+            (_, Layout::Fixed { width }, _) => Kind::Fixed(width),
+            (text, ..) if text.is_text() && field.extension_name() == Some(JSON_EXTENSION) => Kind::Json,
+            (text, ..) if text.is_text() && field.metadata().get(JSON_MARK) == Some("true") => Kind::MarkedText,
+            (text, ..) if text.is_text() => Kind::Text,
+            (_, Layout::Bytes { .. } | Layout::Views, _) => Kind::Binary,
+            (DataType::Map(..), _, [entries]) => {
+                let parts = entries.data_type().children();
+                Kind::Map(Box::new([child(&parts[0])?, child(&parts[1])?]))
+            }
+            (_, Layout::List { .. } | Layout::ListView { .. }, [item]) => Kind::List(Box::new(child(item)?)),
+            (_, Layout::FixedList { size }, [item]) => Kind::FixedList(Box::new(child(item)?), size),
+            (_, Layout::Struct, fields) => Kind::Struct(Box::new(Object::new(fields, inner)?)),
+            _ => return Err(err!(Unsupported, "JSON cannot be read as {plain_type}").in_column(field.name())),
+        };
+        let (validity, values, mut offsets) = (ValidityBuilder::default(), BufferMut::new(), BufferMut::new());
+        if matches!(kind, Kind::Text | Kind::MarkedText | Kind::Json | Kind::Binary | Kind::List(_) | Kind::Map(_)) {
+            offsets.push(0u32)?;
+        }
+        Ok(Self { field: field.clone(), plain_type, kind, depth, validity, values, offsets })
+    }
+
+    /// The number of slots, not counting nulls at the end that have not been filled in.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.validity.len()
+    }
+
+    /// The last offset.
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.offsets.last_chunk().map_or(0, |&last| u32::from_le_bytes(last) as usize)
+    }
+
+    /// Ends a slot that reaches up to `end` in the bytes or the items.
+    #[inline(always)]
+    pub fn push_offset(&mut self, end: usize) -> Result<()> {
+        BytesBuilder::check_size(end)?;
+        self.offsets.push(end as u32)
+    }
+
+    fn width(&self) -> usize {
+        match self.kind {
+            Kind::Int64 | Kind::Float64 => 8,
+            Kind::Fixed(width) => width,
+            _ => 0,
+        }
+    }
+
+    /// Pads with nulls, or cuts back, to `len` slots.
+    pub fn resize(&mut self, len: usize, rules: &mut Rules) -> Result<()> {
+        let Some(count) = len.checked_sub(self.len()) else {
+            self.truncate(len);
+            return Ok(());
+        };
+        let width = self.width();
+        rules.padding = rules.padding.saturating_add(count.saturating_mul(width.max(4)));
+        rules.limits.check_batch(rules.padding)?;
+        match &mut self.kind {
+            Kind::Boolean(bits) => bits.extend_constant(false, count)?,
+            _ if self.offsets.is_empty() => self.values.extend_zeros(count * width)?,
+            _ => {
+                let end = self.end() as u32;
+                self.offsets.append(count)?.fill(end);
+            }
+        }
+        self.validity.push_nulls(count)
+    }
+
+    /// Keeps at most `len` slots, and nothing of a value that was begun after them.
+    pub fn truncate(&mut self, len: usize) {
+        let len = len.min(self.len());
+        self.validity.truncate(len);
+        self.offsets.truncate((len + 1) * 4);
+        let end = self.end();
+        self.values.truncate(end + len * self.width());
+        match &mut self.kind {
+            Kind::Boolean(bits) => bits.truncate(len),
+            Kind::List(items) => items.truncate(end),
+            Kind::FixedList(items, size) => items.truncate(len.saturating_mul(*size)),
+            Kind::Map(parts) => parts.iter_mut().for_each(|part| part.truncate(end)),
+            Kind::Struct(object) => object.truncate(len),
+            _ => {}
+        }
+    }
+
+    /// The first `len` slots as an array. The column is then empty.
+    pub fn finish(&mut self, len: usize, rules: &mut Rules) -> Result<Array> {
+        self.resize(len, rules)?;
+        let (data_type, end) = (self.plain_type.clone(), self.end());
+        let validity = std::mem::take(&mut self.validity).finish()?;
+        let (values, offsets) = (renew(&mut self.values)?, renew(&mut self.offsets)?);
+        if !offsets.is_empty() {
+            self.offsets.push(0u32)?;
+        }
+        let data = match &mut self.kind {
+            Kind::Null => return Array::nulls(self.field.data_type(), len),
+            Kind::Boolean(bits) => Data::Bits(std::mem::take(bits).freeze()),
+            Kind::Int64 | Kind::Float64 | Kind::Fixed(_) => {
+                Data::Fixed { values: values.freeze(), width: self.width() }
+            }
+            Kind::Text | Kind::MarkedText | Kind::Json | Kind::Binary => {
+                let narrow = if data_type.is_text() { DataType::Utf8 } else { DataType::Binary };
+                return self
+                    .encode(BytesBuilder { offsets, data: values }.finish(narrow, validity).relayout(&data_type)?);
+            }
+            Kind::List(items) => list_data(&data_type, offsets, items.finish(end, rules)?)?,
+            Kind::FixedList(items, size) => {
+                Data::FixedList { items: Arc::new(items.finish(len.saturating_mul(*size), rules)?), size: *size }
+            }
+            Kind::Map(parts) => {
+                let parts = parts.iter_mut().map(|part| part.finish(end, rules)).collect::<Result<_>>()?;
+                let entries = data_type.children()[0].data_type().clone();
+                list_data(&data_type, offsets, Array::from_valid_parts(entries, end, None, Data::Struct(parts)))?
+            }
+            Kind::Struct(object) => Data::Struct(object.finish(len, rules)?),
+        };
+        self.encode(Array::from_valid_parts(data_type, len, validity, data))
+    }
+
+    /// Dictionary-encodes `plain`, if the field asks for that.
+    fn encode(&self, plain: Array) -> Result<Array> {
+        let data_type @ DataType::Dictionary(..) = self.field.data_type() else { return Ok(plain) };
+        let Some(validity) = plain.validity() else {
+            let (values, keys) = plain.distinct()?;
+            return Array::from_keys(data_type, keys.into_iter(), None, Arc::new(values));
+        };
+        let (values, keys) = plain.filter(validity)?.distinct()?;
+        let mut keys = keys.into_iter();
+        let spread = (0..plain.len()).map(|slot| validity.get(slot).then(|| keys.next()).flatten().unwrap_or(0));
+        Array::from_keys(data_type, spread, Some(validity.clone()), Arc::new(values))
+    }
+
+    /// Moves out the warnings about keys that the schema lacks. `path` leads to this column.
+    pub fn take_warnings(&mut self, path: &mut Vec<Field>, warnings: &mut Vec<Error>) {
+        path.push(self.field.clone());
+        match &mut self.kind {
+            Kind::List(items) | Kind::FixedList(items, _) => items.take_warnings(path, warnings),
+            Kind::Map(parts) => parts[1].take_warnings(path, warnings),
+            Kind::Struct(object) => object.take_warnings(path, warnings),
+            _ => {}
+        }
+        path.pop();
+    }
+}
+
+/// Takes the buffer, and leaves one with a little more room than it needed, for the next batch.
+fn renew(buffer: &mut BufferMut) -> Result<BufferMut> {
+    let next = BufferMut::with_capacity(buffer.len() + buffer.len() / 16)?;
+    Ok(std::mem::replace(buffer, next))
+}
+
+fn list_data(data_type: &DataType, offsets: BufferMut, items: Array) -> Result<Data> {
+    let (offsets, items) = (Integers::new(offsets.freeze(), 4), Arc::new(items));
+    match Layout::of(data_type) {
+        Layout::ListView { large } => {
+            let (slots, width) = (0..offsets.len() - 1, Integers::offset_width(large));
+            let starts = Integers::collect(slots.clone().map(|slot| offsets.get(slot)), width)?;
+            let sizes = Integers::collect(slots.map(|slot| offsets.span(slot..slot + 1).len()), width)?;
+            Ok(Data::ListView { starts, sizes, items })
+        }
+        Layout::List { large: true } => Ok(Data::List { offsets: offsets.rebased(8)?, items }),
+        _ => Ok(Data::List { offsets, items }),
+    }
+}

@@ -1,0 +1,182 @@
+//! Parsing one JSON value straight into its column.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
+
+use super::column::{Column, Kind, Rules};
+use super::records::{Context, describe};
+use crate::buffer::BufferMut;
+use crate::error::{Error, Result, ensure, err};
+use crate::json;
+use crate::schema::DataType;
+use crate::value::parse::{parse_fixed, store_integer};
+use crate::value::print::UUID_EXTENSION;
+
+impl Column {
+    /// Takes the next value into `slot`.
+    #[inline(always)]
+    pub fn read(&mut self, slot: usize, context: &mut Context<'_>, rules: &mut Rules) -> Result<()> {
+        let byte = context.scanner.peek();
+        if byte == b'n' {
+            return self.read_null(slot, context);
+        }
+        if self.len() != slot {
+            self.resize(slot, rules)?;
+        }
+        let start = context.scanner.position();
+        let starts_number = byte.is_ascii_digit() | (byte == b'-');
+        match self.kind {
+            Kind::Text if byte == b'"' => {
+                context.scanner.append_string(&mut self.values)?;
+                self.push_offset(self.values.len())?;
+            }
+            Kind::Int64 if starts_number => match context.scanner.number()?.to_i64() {
+                Some(value) => self.values.push(value)?,
+                None => self.read_other(start, context, rules)?,
+            },
+            Kind::Float64 if starts_number => match context.scanner.number()?.to_faithful_f64() {
+                Some(value) => self.values.push(value)?,
+                None => self.read_other(start, context, rules)?,
+            },
+            _ => self.read_other(start, context, rules)?,
+        }
+        self.validity.push_valid(1);
+        Ok(())
+    }
+
+    #[inline]
+    fn read_null(&mut self, slot: usize, context: &mut Context<'_>) -> Result<()> {
+        context.scanner.null()?;
+        ensure!(self.field.is_nullable(), TypeMismatch, "it is null, which the schema does not allow");
+        if self.len() > slot {
+            self.truncate(slot);
+        }
+        Ok(())
+    }
+
+    /// All but the commonest cases. The value begins at `start`, and is not null.
+    fn read_other(&mut self, start: usize, context: &mut Context<'_>, rules: &mut Rules) -> Result<()> {
+        context.scanner.seek(start);
+        let (slot, end) = (self.len(), self.end());
+        let fits = match (&mut self.kind, context.scanner.byte()) {
+            (Kind::Boolean(bits), b't' | b'f') => return bits.push(context.scanner.boolean()?),
+            (Kind::Struct(object), b'{') => return object.read(slot, context, rules),
+            (Kind::List(items), b'[') => {
+                let end = items.read_items(end, context, rules)?;
+                return self.push_offset(end);
+            }
+            (Kind::FixedList(items, size), b'[') => {
+                let first = slot.saturating_mul(*size);
+                items.read_items(first, context, rules)? - first == *size
+            }
+            (Kind::Map(parts), b'{') => {
+                let end = read_entries(parts, end, context, rules)?;
+                return self.push_offset(end);
+            }
+            (Kind::Json, _) | (Kind::MarkedText, b'[' | b'{') => {
+                context.scanner.skip_value(self.depth)?;
+                json::write_on_one_line(context.scanner.since(start), &mut self.values)?;
+                return self.push_offset(self.values.len());
+            }
+            (_, b'"') => !rules.inferred && self.push_text(context.scanner.string(&mut context.scratch)?)?,
+            (Kind::Int64 | Kind::Float64 | Kind::Fixed(_), b'0'..=b'9' | b'-' | b'N' | b'I') => {
+                self.push_number(context.scanner.number()?, rules)?
+            }
+            _ => false,
+        };
+        if fits { Ok(()) } else { Err(self.misfit(start, context)) }
+    }
+
+    /// Takes an array into the slots from `slot` on, and gives the slot after them.
+    fn read_items(&mut self, mut slot: usize, context: &mut Context<'_>, rules: &mut Rules) -> Result<usize> {
+        let mut more = context.scanner.open(b']');
+        while more {
+            self.read(slot, context, rules).map_err(|error| self.blame(error, context))?;
+            (slot, more) = (slot.saturating_add(1), context.scanner.more(b']')?);
+        }
+        Ok(slot)
+    }
+
+    /// Adds a number to a fixed-width column, and tells whether it fits.
+    #[inline]
+    fn push_number(&mut self, number: json::Number<'_>, rules: &Rules) -> Result<bool> {
+        use DataType::*;
+        let data_type = &self.plain_type;
+        if *data_type == Float32 && number.to_f32().is_finite() {
+            return self.values.push(number.to_f32()).map(|()| true);
+        }
+        let out = self.values.append(data_type.byte_width().unwrap_or(0))?;
+        let counts_units = data_type.is_integer() || matches!(data_type, Time(_) | Timestamp(..) | Duration(_));
+        let stored = match number.to_i128() {
+            Some(value) if counts_units => store_integer(value, data_type.is_unsigned(), out),
+            _ if rules.inferred && data_type.is_integer() => None,
+            _ => parse_fixed(data_type, number.text(), out),
+        };
+        Ok(stored.is_some())
+    }
+
+    /// Adds the value that a string or a key spells, and tells whether it is one.
+    fn push_text(&mut self, text: &[u8]) -> Result<bool> {
+        let fits = match (&mut self.kind, &self.plain_type) {
+            (Kind::Text | Kind::MarkedText | Kind::Json, _) => self.values.extend(text).map(|()| true)?,
+            (Kind::Binary, _) => append_base64(text, &mut self.values)?.is_some(),
+            (Kind::Boolean(bits), _) => bits.push(text == b"true").map(|()| matches!(text, b"true" | b"false"))?,
+            (_, &DataType::FixedSizeBinary(width)) if self.field.extension_name() != Some(UUID_EXTENSION) => {
+                append_base64(text, &mut self.values)? == Some(width)
+            }
+            (_, data_type) => match data_type.byte_width() {
+                Some(width) => parse_fixed(data_type, text, self.values.append(width)?).is_some(),
+                None => false,
+            },
+        };
+        if fits && !self.offsets.is_empty() {
+            self.push_offset(self.values.len())?;
+        }
+        Ok(fits)
+    }
+
+    /// The error for the value at `start`, which is either malformed or not for this column.
+    #[cold]
+    fn misfit(&self, start: usize, context: &mut Context<'_>) -> Error {
+        context.scanner.seek(start);
+        if let Err(fault) = context.scanner.skip_value(self.depth) {
+            return fault.into();
+        }
+        let value = describe(context.scanner.since(start));
+        context.scanner.seek(start);
+        err!(TypeMismatch, "{value} is not a value of type {}", self.plain_type)
+    }
+
+    /// Notes that `error` arose within this column.
+    #[cold]
+    pub fn blame(&self, error: Error, context: &mut Context<'_>) -> Error {
+        context.trail.push(self.field.name().to_owned());
+        error
+    }
+}
+
+/// Takes an object into the slots of a map's keys and values from `first` on, and gives the slot
+/// after them.
+fn read_entries(
+    [keys, values]: &mut [Column; 2],
+    first: usize,
+    context: &mut Context<'_>,
+    rules: &mut Rules,
+) -> Result<usize> {
+    let (mut slot, mut more) = (first, context.scanner.open(b'}'));
+    while more {
+        let key = context.scanner.key(&mut context.scratch)?;
+        ensure!(keys.push_text(key)?, TypeMismatch, "the key {} is not of type {}", describe(key), keys.plain_type);
+        keys.validity.push_valid(1);
+        values.read(slot, context, rules).map_err(|error| values.blame(error, context))?;
+        (slot, more) = (slot + 1, context.scanner.more(b'}')?);
+    }
+    Ok(slot)
+}
+
+/// Adds the bytes that `text` encodes, and gives their number, unless it is not base64.
+fn append_base64(text: &[u8], out: &mut BufferMut) -> Result<Option<usize>> {
+    let len = BASE64.decode_slice(text, out.spare(base64::decoded_len_estimate(text.len()))?).ok();
+    out.advance(len.unwrap_or(0));
+    Ok(len)
+}

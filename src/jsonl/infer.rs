@@ -1,0 +1,222 @@
+//! Finding the schema: each block is observed alone, and what they saw is merged in order.
+
+use std::collections::HashSet;
+
+use super::ReadOptions;
+use super::blocks::Block;
+use super::records::{self, Context};
+use super::shape::{Findings, Members, Named, Shape, Trait, map_of};
+use crate::error::{Error, Result, err};
+use crate::json::Fault;
+use crate::schema::{Field, Schema};
+
+/// The name of the one column that records become when they are used as maps.
+const RECORD_COLUMN: &str = "record";
+/// Records with many keys between them are maps if none has more than one in this many.
+const SPARSE: usize = 8;
+
+/// What some records hold.
+#[derive(Default)]
+pub(super) struct Survey {
+    members: Members,
+    /// The most members in one record.
+    widest: usize,
+    pub rows: u64,
+}
+
+/// The schema that a survey gives.
+pub(super) struct Inferred {
+    pub schema: Schema,
+    pub warnings: Vec<Error>,
+    /// The schema's one column is a map that holds each whole record.
+    pub records_are_maps: bool,
+    /// If further records fit the schema, then surveying them too would have given the same one.
+    pub is_stable: bool,
+}
+
+impl Survey {
+    /// Observes the first `most_rows` records of `block`.
+    pub fn of(block: &Block, options: &ReadOptions, most_rows: u64) -> Result<Self> {
+        let wanted = options.columns.as_ref().map(|columns| columns.iter().map(String::as_str).collect());
+        let mut observer = Observer { options, wanted, is_wanted: Vec::new(), members: Named::default(), widest: 0 };
+        let tally = records::for_each(block, options, most_rows, &mut |context| observer.record(context))?;
+        Ok(Self { members: Members::Named(Box::new(observer.members)), widest: observer.widest, rows: tally.rows })
+    }
+
+    /// Adds the survey of the next block.
+    pub fn merge(&mut self, mut next: Self, options: &ReadOptions) -> Result<()> {
+        let max_keys = options.max_object_keys;
+        if let (Some(columns), Members::Named(named), true) =
+            (&options.columns, &mut next.members, self.members.key_count() > max_keys)
+        {
+            // The other keys serve only to suggest a name, and there are enough of those.
+            let columns: HashSet<_> = columns.iter().collect();
+            let (keys, shapes) = (std::mem::take(&mut named.keys), std::mem::take(&mut named.shapes));
+            for (name, shape) in keys.names().iter().zip(shapes).filter(|(name, _)| columns.contains(name)) {
+                named.keys.add(name.as_bytes());
+                named.shapes.push(shape);
+            }
+        }
+        self.members.merge(next.members, max_keys);
+        (self.widest, self.rows) = (self.widest.max(next.widest), self.rows + next.rows);
+        if options.columns.is_none() && self.members.key_count() > max_keys.max(self.widest.saturating_mul(SPARSE)) {
+            self.members.make_map(max_keys);
+        }
+        options.limits.check_columns(self.members.field_count())
+    }
+
+    /// The schema that holds everything that was seen.
+    pub fn infer(&self, options: &ReadOptions) -> Result<Inferred> {
+        let (mut findings, mut warnings) = (Findings::default(), Vec::new());
+        let fields = match &self.members {
+            Members::None => Vec::new(),
+            Members::Named(named) => named.to_fields(options.native_nested, &mut findings),
+            Members::Map(values) => {
+                warnings.push(err!(
+                    TypeMismatch,
+                    "the records have over {} different keys between them, so each is read as one map; \
+                     raise `max_object_keys` to get a column for each key",
+                    options.max_object_keys
+                ));
+                let value = values.to_field("value", options.native_nested, &mut findings);
+                vec![Field::new(RECORD_COLUMN, map_of(value), true)]
+            }
+        };
+        findings.clashes.sort_by_key(Error::line);
+        for clash in findings.clashes {
+            if options.strict {
+                return Err(clash);
+            }
+            warnings.push(clash.context("kept as JSON text"));
+        }
+        let records_are_maps = matches!(self.members, Members::Map(_));
+        Ok(Inferred { schema: Schema::new(fields), warnings, records_are_maps, is_stable: !findings.has_empty_objects })
+    }
+}
+
+struct Observer<'a> {
+    options: &'a ReadOptions,
+    /// The top-level keys to look into, unless it is all of them.
+    wanted: Option<HashSet<&'a str>>,
+    is_wanted: Vec<bool>,
+    members: Named,
+    widest: usize,
+}
+
+impl Observer<'_> {
+    fn record(&mut self, context: &mut Context<'_>) -> Result<()> {
+        let depth = self.options.limits.max_depth.checked_sub(1).ok_or(Fault::TooDeep)?;
+        let (named, mut previous, mut count) = (&mut self.members, None, 0);
+        let mut more = context.scanner.open(b'}');
+        while more {
+            let number = take_key(named, context, previous)?;
+            if number == self.is_wanted.len() {
+                let name = named.keys.names()[number].as_str();
+                self.is_wanted.push(self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)));
+                self.options.limits.check_columns(number)?;
+            }
+            match self.is_wanted[number] {
+                true => observe(&mut named.shapes[number], context, self.options, depth)?,
+                false => context.scanner.skip_value(depth)?,
+            }
+            (previous, count, more) = (Some(number), count + 1, context.scanner.more(b'}')?);
+        }
+        self.widest = self.widest.max(count);
+        Ok(())
+    }
+}
+
+/// Takes a key, and gives the number of its shape.
+#[inline(always)]
+fn take_key(named: &mut Named, context: &mut Context<'_>, previous: Option<usize>) -> Result<usize> {
+    // With no bound on the room, every key has a number.
+    let number = named.keys.take(context, previous, usize::MAX)?.unwrap_or_default();
+    if number == named.shapes.len() {
+        named.shapes.push(Shape::default());
+    }
+    Ok(number)
+}
+
+#[inline(always)]
+fn note(shape: &mut Shape, context: &mut Context<'_>, which: Trait, applies: bool) {
+    let line = &mut shape.lines[which as usize];
+    // Not `&&`: whether a number is negative cannot be predicted, but whether that is news can.
+    if (*line == 0) & applies {
+        *line = context.line();
+    }
+}
+
+/// Takes a value, and adds it to `shape`.
+#[inline(always)]
+fn observe(shape: &mut Shape, context: &mut Context<'_>, options: &ReadOptions, depth: usize) -> Result<()> {
+    match context.scanner.peek() {
+        b'n' => context.scanner.null()?,
+        b'"' => {
+            note(shape, context, Trait::String, true);
+            context.scanner.skip_string()?;
+        }
+        b't' | b'f' => {
+            note(shape, context, Trait::Boolean, true);
+            context.scanner.boolean()?;
+        }
+        b'[' | b'{' => observe_nested(shape, context, options, depth)?,
+        _ => {
+            let number = context.scanner.number()?;
+            note(shape, context, Trait::Number, true);
+            note(shape, context, Trait::Fraction, !number.is_integer());
+            if shape.lines[Trait::BeyondF64 as usize] == 0 {
+                note(shape, context, Trait::BeyondF64, !number.fits_f64());
+            }
+            match number.to_i64() {
+                Some(value) => note(shape, context, Trait::Negative, value < 0),
+                None if !number.is_integer() => {}
+                None => {
+                    let fits = number.to_i128().is_some_and(|value| u64::try_from(value).is_ok());
+                    note(shape, context, if fits { Trait::AboveI64 } else { Trait::Beyond64Bits }, true);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn observe_nested(shape: &mut Shape, context: &mut Context<'_>, options: &ReadOptions, depth: usize) -> Result<()> {
+    let is_array = context.scanner.peek() == b'[';
+    note(shape, context, if is_array { Trait::Array } else { Trait::Object }, true);
+    if !options.native_nested {
+        return Ok(context.scanner.skip_value(depth)?);
+    }
+    let depth = depth.checked_sub(1).ok_or(Fault::TooDeep)?;
+    if is_array {
+        let items = shape.items.get_or_insert_default();
+        let mut more = context.scanner.open(b']');
+        while more {
+            observe(items, context, options, depth)?;
+            more = context.scanner.more(b']')?;
+        }
+        return Ok(());
+    }
+    let (mut more, mut previous) = (context.scanner.open(b'}'), None);
+    if more && matches!(shape.members, Members::None) {
+        shape.members = Members::Named(Box::default());
+    }
+    while more {
+        let member = match &mut shape.members {
+            Members::Named(named) => {
+                let number = take_key(named, context, previous)?;
+                previous = Some(number);
+                &mut named.shapes[number]
+            }
+            map => {
+                context.scanner.key(&mut context.scratch)?;
+                map.make_map(options.max_object_keys)
+            }
+        };
+        observe(member, context, options, depth)?;
+        if shape.members.key_count() > options.max_object_keys {
+            shape.members.make_map(options.max_object_keys);
+        }
+        more = context.scanner.more(b'}')?;
+    }
+    Ok(())
+}

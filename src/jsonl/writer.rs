@@ -1,0 +1,134 @@
+//! Writing batches as JSON Lines.
+
+use std::fmt;
+use std::io::Write;
+use std::ops::Range;
+
+use super::WriteOptions;
+use crate::array::RecordBatch;
+use crate::buffer::BufferMut;
+use crate::codec::{Codec, Codecs, CompiledCodecs, Scratch};
+use crate::error::{Result, ensure};
+use crate::exec;
+use crate::io::Sink;
+use crate::schema::Schema;
+use crate::value::print::ObjectPrinter;
+
+/// About how many bytes of values and keys one task formats, so that its text stays in the cache.
+const TASK_BYTES: usize = 256 << 10;
+/// Each task's text is compressed alone, which wants more of it.
+const COMPRESSED_TASK_BYTES: usize = 2 << 20;
+
+/// Writes each row as a JSON object on its own line.
+///
+/// Integers and decimals keep every digit, times are ISO 8601 at their full precision, bytes are
+/// base64, and floats that are not finite are `null`.
+///
+/// ```
+/// use herringbone::jsonl::JsonlWriter;
+/// use herringbone::{Array, RecordBatch};
+///
+/// let batch = RecordBatch::from_columns([("score", Array::from_vec(vec![0.5, f64::NAN]))])?;
+/// let mut writer = JsonlWriter::new(Vec::new(), batch.schema())?;
+/// writer.write(&batch)?;
+/// assert_eq!(writer.finish()?, b"{\"score\":0.5}\n{\"score\":null}\n");
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+pub struct JsonlWriter<W: Write> {
+    sink: Sink<W>,
+    formatter: Formatter,
+}
+
+impl<W: Write> JsonlWriter<W> {
+    /// A writer with the default options.
+    pub fn new(out: W, schema: &Schema) -> Result<Self> {
+        Self::with_options(out, schema, &WriteOptions::new())
+    }
+
+    /// A writer with the given options.
+    pub fn with_options(out: W, schema: &Schema, options: &WriteOptions) -> Result<Self> {
+        Ok(Self { formatter: Formatter::new(schema, options)?, sink: Sink::new(out) })
+    }
+
+    /// Writes the rows of `batch`, which must have the writer's schema.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.sink.step(|sink| self.formatter.format(batch, &mut |bytes| sink.write(bytes)))
+    }
+
+    /// The number of bytes written so far.
+    pub fn bytes_written(&self) -> u64 {
+        self.sink.position()
+    }
+
+    /// Flushes, and gives back the output.
+    pub fn finish(mut self) -> Result<W> {
+        if self.sink.position() == 0 {
+            // An empty file is not a valid gzip or Zstandard one.
+            let empty = compress(&self.formatter.options, BufferMut::new(), &mut Scratch::default())?;
+            self.sink.step(|sink| sink.write(&empty))?;
+        }
+        self.sink.finish()
+    }
+}
+
+impl<W: Write> fmt::Debug for JsonlWriter<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JsonlWriter").field("schema", &self.formatter.schema).finish_non_exhaustive()
+    }
+}
+
+/// All of the writer that does not depend on the type of its output.
+struct Formatter {
+    schema: Schema,
+    options: WriteOptions,
+    scratches: Vec<Scratch>,
+}
+
+impl Formatter {
+    fn new(schema: &Schema, options: &WriteOptions) -> Result<Self> {
+        schema.check(&options.limits)?;
+        let codec = options.compression.codec();
+        ensure!(
+            matches!(codec, Codec::UNCOMPRESSED | Codec::GZIP | Codec::ZSTD),
+            InvalidInput,
+            "JSONL can be compressed with gzip or zstd, but not with {codec}"
+        );
+        Codecs::of::<CompiledCodecs>().check(options.compression)?;
+        Ok(Self { schema: schema.clone(), options: options.clone(), scratches: Vec::new() })
+    }
+
+    fn format(&mut self, batch: &RecordBatch, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let Self { schema, options, scratches } = self;
+        schema.check_accepts(batch.schema())?;
+        let printer = ObjectPrinter::new(schema.fields(), batch.columns())?;
+
+        let rows = batch.num_rows();
+        let keys = schema.fields().iter().fold(3, |sum, field| sum + field.name().len() + 4);
+        let bytes = batch.plain_size(0..rows).saturating_add(rows.saturating_mul(keys));
+        let target =
+            if options.compression.codec() == Codec::UNCOMPRESSED { TASK_BYTES } else { COMPRESSED_TASK_BYTES };
+        let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(1);
+        let tasks = (0..rows).step_by(step).map(|start| start..start + step.min(rows - start));
+
+        let threads = exec::threads_for(options.threads, bytes);
+        scratches.resize_with(threads.max(scratches.len()), Scratch::default);
+        let work = |scratch: &mut Scratch, mut rows: Range<usize>| {
+            if bytes > options.limits.max_batch_bytes {
+                options.limits.check_batch(batch.plain_size(rows.clone()))?;
+            }
+            let mut text = BufferMut::with_capacity(bytes.min(target) * 4)?;
+            rows.try_for_each(|row| printer.write_json(row, &mut text).and_then(|()| text.push(b'\n')))?;
+            compress(options, text, scratch)
+        };
+        exec::pipeline(&mut scratches[..threads], threads * 2, tasks, work, |text| write(&text))
+    }
+}
+
+fn compress(options: &WriteOptions, mut text: BufferMut, scratch: &mut Scratch) -> Result<BufferMut> {
+    if options.compression.codec() != Codec::UNCOMPRESSED {
+        let mut compressed = BufferMut::new();
+        compressed.extend(Codecs::of::<CompiledCodecs>().compress(options.compression, &text, scratch)?)?;
+        text = compressed;
+    }
+    Ok(text)
+}
