@@ -1,0 +1,330 @@
+//! Seeded random schemas and arrays, made with arrow-rs alone.
+//!
+//! Arrays come sliced at every level, with several patterns of nulls and of values, and with
+//! leftovers under their nulls.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::*;
+use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow::compute::cast;
+use arrow::datatypes::*;
+use fastrand::Rng;
+
+/// Runs `test` with each of `count` seeds. `SEEDS=a..b` picks others, for a longer run.
+pub fn for_seeds(count: u64, test: impl Fn(&mut Rng)) {
+    struct NameOnPanic(u64);
+    impl Drop for NameOnPanic {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                eprintln!("run this case again with SEEDS={}..{}", self.0, self.0 + 1);
+            }
+        }
+    }
+    let chosen = std::env::var("SEEDS").ok().map(|range| {
+        let (start, end) = range.split_once("..").expect("SEEDS is a range such as 0..5000");
+        start.parse().unwrap()..end.parse().unwrap()
+    });
+    for seed in chosen.unwrap_or(0..count) {
+        let _name = NameOnPanic(seed);
+        test(&mut Rng::with_seed(seed));
+    }
+}
+
+pub fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())].clone()
+}
+
+/// Which types a schema may hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Types {
+    /// All of Arrow's.
+    Arrow,
+    /// Those that arrow-rs both writes to Parquet and reads back.
+    Parquet,
+}
+
+/// One to five columns named `c0`, `c1` and so on, nested up to three deep.
+pub fn schema(rng: &mut Rng, types: Types) -> SchemaRef {
+    let column = |i| {
+        let depth = rng.usize(..4);
+        field(rng, &format!("c{i}"), types, depth)
+    };
+    let mut fields: Vec<_> = (0..5).map(column).collect();
+    fields.truncate(rng.usize(1..=5));
+    Arc::new(Schema::new(fields).with_metadata(metadata(rng)))
+}
+
+fn metadata(rng: &mut Rng) -> HashMap<String, String> {
+    (0..rng.usize(..6).saturating_sub(3)).map(|i| (format!("key {i}"), text(rng))).collect()
+}
+
+pub fn field(rng: &mut Rng, name: &str, types: Types, depth: usize) -> Field {
+    let data_type = data_type(rng, types, depth);
+    let nullable = always_nullable(&data_type) || rng.u8(..4) > 0;
+    Field::new(name, data_type, nullable).with_metadata(metadata(rng))
+}
+
+fn always_nullable(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => always_nullable(values),
+        other => matches!(other, DataType::Null | DataType::Union(..) | DataType::RunEndEncoded(..)),
+    }
+}
+
+fn data_type(rng: &mut Rng, types: Types, depth: usize) -> DataType {
+    use DataType::*;
+    let (all, choice) = (types == Types::Arrow, rng.u8(..if types == Types::Arrow { 13 } else { 8 }));
+    if depth == 0 {
+        return match choice {
+            0 => dictionary_of(pick(rng, &[Utf8, LargeUtf8, Binary, Int32, Int64, Float64]), rng),
+            _ => leaf_type(rng, types),
+        };
+    }
+    let child = |rng: &mut Rng, name: &str| {
+        let depth = if rng.bool() { depth - 1 } else { 0 };
+        Arc::new(field(rng, name, types, depth))
+    };
+    let children = |rng: &mut Rng, count| (0..count).map(|i| child(rng, &format!("f{i}"))).collect::<Vec<_>>();
+    let size = rng.usize(usize::from(!all)..4);
+    match choice {
+        0 | 1 => List(child(rng, "item")),
+        2 => LargeList(child(rng, "item")),
+        3 => FixedSizeList(child(rng, "item"), size as i32),
+        4..=6 => Struct(children(rng, size).into()),
+        7 => {
+            let key = Arc::new(Field::new("key", pick(rng, &[Utf8, Int32, Binary]), false));
+            Map(Arc::new(Field::new("entries", Struct([key, child(rng, "value")].into()), false)), false)
+        }
+        8 if rng.bool() => ListView(child(rng, "item")),
+        8 => LargeListView(child(rng, "item")),
+        9 | 10 => {
+            let fields = UnionFields::try_new([5, 0, 127].into_iter().take(size.max(1)), children(rng, size.max(1)));
+            Union(fields.unwrap(), if choice == 9 { UnionMode::Sparse } else { UnionMode::Dense })
+        }
+        11 => {
+            let values = Field::new("values", child(rng, "").data_type().clone(), true);
+            RunEndEncoded(Arc::new(Field::new("run_ends", pick(rng, &[Int16, Int32, Int64]), false)), values.into())
+        }
+        _ => match data_type(rng, types, depth - 1) {
+            dictionary @ Dictionary(..) => dictionary_of(DataType::new_list(dictionary, true), rng),
+            values => dictionary_of(values, rng),
+        },
+    }
+}
+
+fn dictionary_of(values: DataType, rng: &mut Rng) -> DataType {
+    use DataType::*;
+    Dictionary(Box::new(pick(rng, &[Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64])), Box::new(values))
+}
+
+fn leaf_type(rng: &mut Rng, types: Types) -> DataType {
+    use {DataType::*, TimeUnit::*};
+    let all = types == Types::Arrow;
+    let unit = pick(rng, &[Second, Millisecond, Microsecond, Nanosecond]);
+    match rng.u8(..16) {
+        0..=3 => pick(rng, &[Int8, Int16, Int32, Int32, Int64, Int64, UInt8, UInt16, UInt32, UInt64]),
+        4 | 5 => pick(rng, &[Float16, Float32, Float64]),
+        6..=9 => pick(rng, &[Utf8, Utf8, Utf8, LargeUtf8, Utf8View, Binary, LargeBinary, BinaryView]),
+        10 => pick(rng, &[Boolean, Boolean, Boolean, Null]),
+        11 | 12 => {
+            let (decimal, most) =
+                pick(rng, &[(Decimal32 as fn(_, _) -> _, 9), (Decimal64, 18), (Decimal128, 38), (Decimal256, 76)]);
+            let precision = rng.u8(1..=most);
+            decimal(precision, rng.i8(if all { -3 } else { 0 }..=precision as i8))
+        }
+        13 => Timestamp(unit, pick(rng, &[None, Some("UTC"), Some("+05:30")]).map(Into::into)),
+        14 => {
+            let time = if matches!(unit, Second | Millisecond) { Time32(unit) } else { Time64(unit) };
+            let units = [IntervalUnit::YearMonth, IntervalUnit::DayTime, IntervalUnit::MonthDayNano];
+            let interval = Interval(pick(rng, &units[..2 + usize::from(all)]));
+            pick(rng, &[Date32, Date64, time, Duration(unit), interval])
+        }
+        _ => FixedSizeBinary(pick(rng, &[0, 1, 2, 3, 12, 16, 21][usize::from(!all)..])),
+    }
+}
+
+pub fn batch(rng: &mut Rng, schema: &SchemaRef, rows: usize) -> RecordBatch {
+    let columns = schema.fields().iter().map(|field| array(rng, field, rows)).collect();
+    RecordBatch::try_new_with_options(schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows)))
+        .unwrap()
+}
+
+/// A length up to `most` that is often 0, 1 or otherwise small.
+pub fn length(rng: &mut Rng, most: usize) -> usize {
+    let most = pick(rng, &[1, 9, most, most, most]).min(most);
+    rng.usize(..=most)
+}
+
+pub fn array(rng: &mut Rng, field: &Field, len: usize) -> ArrayRef {
+    let (before, after) = if rng.bool() { (0, 0) } else { (rng.usize(..11), rng.usize(..3)) };
+    whole_array(rng, field, before + len + after).slice(before, len)
+}
+
+fn nulls(rng: &mut Rng, len: usize) -> Option<NullBuffer> {
+    let (pattern, mut in_run) = (rng.u8(..8), true);
+    let mut is_valid = || match pattern {
+        0 => false,
+        1 => rng.u8(..20) == 0,
+        2 => rng.u8(..20) > 0,
+        3 => rng.bool(),
+        _ => {
+            in_run ^= rng.u8(..30) == 0;
+            in_run
+        }
+    };
+    (pattern < 6).then(|| (0..len).map(|_| is_valid()).collect())
+}
+
+/// `len` values that are all fresh, or come from a few, singly or in runs.
+fn repeating<T: Clone>(rng: &mut Rng, len: usize, mut fresh: impl FnMut(&mut Rng) -> T) -> Vec<T> {
+    let (distinct, run) = (pick(rng, &[0, 0, 0, 1, 2, 5, 40]), pick(rng, &[1, 1, 1, 20]));
+    let pool: Vec<_> = (0..distinct).map(|_| fresh(rng)).collect();
+    let mut values = Vec::new();
+    while values.len() < len {
+        let value = if pool.is_empty() { fresh(rng) } else { pick(rng, &pool) };
+        values.extend(vec![value; rng.usize(1..=run).min(len - values.len())]);
+    }
+    values
+}
+
+fn text(rng: &mut Rng) -> String {
+    let (prefix, len) = (pick(rng, &["", "", "a shared prefix/"]), length(rng, 24));
+    let alphabet = &['a', 'b', 'Z', '7', ' ', '"', 'é', '日', '🧵'][..pick(rng, &[2, 6, 9])];
+    prefix.chars().chain((0..len).map(|_| pick(rng, alphabet))).collect()
+}
+
+fn whole_array(rng: &mut Rng, field: &Field, len: usize) -> ArrayRef {
+    use DataType::*;
+    let (data_type, nulls) = (field.data_type(), field.is_nullable().then(|| nulls(rng, len)).flatten());
+    let lengths = |rng: &mut Rng| repeating(rng, len, |rng| pick(rng, &[0, 1, 1, 2, 3, 5]));
+    let with_nulls =
+        |array: &dyn Array| make_array(array.to_data().into_builder().nulls(nulls.clone()).build().unwrap());
+    match data_type {
+        Null => Arc::new(NullArray::new(len)),
+        Boolean => with_nulls(&BooleanArray::from(repeating(rng, len, Rng::bool))),
+        Utf8 | LargeUtf8 | Utf8View => {
+            with_nulls(&cast(&StringArray::from(repeating(rng, len, text)), data_type).unwrap())
+        }
+        Binary | LargeBinary | BinaryView => {
+            let values = repeating(rng, len, |rng| (0..length(rng, 24)).map(|_| rng.u8(..)).collect::<Vec<_>>());
+            with_nulls(&cast(&BinaryArray::from_iter_values(values), data_type).unwrap())
+        }
+        List(item) | LargeList(item) | Map(item, _) => {
+            let lengths = lengths(rng);
+            let items = array(rng, item, lengths.iter().sum());
+            match data_type {
+                List(_) => Arc::new(ListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), items, nulls)),
+                LargeList(_) => {
+                    Arc::new(LargeListArray::new(item.clone(), OffsetBuffer::from_lengths(lengths), items, nulls))
+                }
+                _ => Arc::new(MapArray::new(
+                    item.clone(),
+                    OffsetBuffer::from_lengths(lengths),
+                    items.as_struct().clone(),
+                    nulls,
+                    false,
+                )),
+            }
+        }
+        ListView(item) | LargeListView(item) => {
+            let (sizes, items) = (lengths(rng), array(rng, item, len + 5));
+            let starts: Vec<_> = sizes.iter().map(|size| rng.usize(..=items.len() - size)).collect();
+            match data_type {
+                ListView(_) => list_view::<i32>(item, &starts, &sizes, items, nulls),
+                _ => list_view::<i64>(item, &starts, &sizes, items, nulls),
+            }
+        }
+        FixedSizeList(item, size) => {
+            let items = array(rng, item, len * *size as usize);
+            Arc::new(FixedSizeListArray::try_new_with_length(item.clone(), *size, items, nulls, len).unwrap())
+        }
+        Struct(fields) => {
+            let children = fields.iter().map(|field| array(rng, field, len)).collect();
+            Arc::new(StructArray::try_new_with_length(fields.clone(), children, nulls, len).unwrap())
+        }
+        Union(fields, mode) => union(rng, fields, *mode, len),
+        Dictionary(key, value) => {
+            // Few enough that the dictionaries of several batches, merged, suit 8-bit keys.
+            let (count, values_nullable) = (rng.usize(1..12), field.is_nullable() && rng.u8(..4) == 0);
+            let values = array(rng, &Field::new("", *value.clone(), values_nullable), count);
+            let keys =
+                cast(&UInt8Array::new(repeating(rng, len, |rng| rng.u8(..count as u8)).into(), nulls), key).unwrap();
+            let data = keys.to_data().into_builder().data_type(data_type.clone()).child_data(vec![values.to_data()]);
+            make_array(data.build().unwrap())
+        }
+        RunEndEncoded(ends_field, values_field) => {
+            let ends: Vec<_> = (1..=len as i64).filter(|&end| end == len as i64 || rng.u8(..4) == 0).collect();
+            let values = array(rng, values_field, ends.len()).to_data();
+            let ends = cast(&Int64Array::from(ends), ends_field.data_type()).unwrap().to_data();
+            make_array(ArrayData::builder(data_type.clone()).len(len).child_data(vec![ends, values]).build().unwrap())
+        }
+        _ => {
+            let values = Buffer::from_slice_ref(fixed_values(rng, data_type, len).concat());
+            make_array(ArrayData::builder(data_type.clone()).len(len).add_buffer(values).nulls(nulls).build().unwrap())
+        }
+    }
+}
+
+fn list_view<O: OffsetSizeTrait>(
+    item: &FieldRef,
+    starts: &[usize],
+    sizes: &[usize],
+    items: ArrayRef,
+    nulls: Option<NullBuffer>,
+) -> ArrayRef {
+    let [starts, sizes] = [starts, sizes].map(|all| all.iter().map(|&n| O::usize_as(n)).collect());
+    Arc::new(GenericListViewArray::<O>::new(item.clone(), starts, sizes, items, nulls))
+}
+
+fn union(rng: &mut Rng, fields: &UnionFields, mode: UnionMode, len: usize) -> ArrayRef {
+    let (ids, dense) = (fields.iter().map(|(id, _)| id).collect::<Vec<_>>(), mode == UnionMode::Dense);
+    let (type_ids, mut counts) = (repeating(rng, len, |rng| pick(rng, &ids)), [0; 128]);
+    let next_offset = |&id: &i8| {
+        counts[id as usize] += 1;
+        counts[id as usize] - 1
+    };
+    let offsets = type_ids.iter().map(next_offset).collect();
+    let children =
+        fields.iter().map(|(id, field)| array(rng, field, if dense { counts[id as usize] as usize } else { len }));
+    Arc::new(
+        UnionArray::try_new(fields.clone(), type_ids.into(), dense.then_some(offsets), children.collect()).unwrap(),
+    )
+}
+
+/// The bytes of each value: of any magnitude, rising, or extreme, but always within the type's range.
+fn fixed_values(rng: &mut Rng, data_type: &DataType, len: usize) -> Vec<Vec<u8>> {
+    use DataType::*;
+    let width =
+        if let FixedSizeBinary(width) = data_type { *width as usize } else { data_type.primitive_width().unwrap() };
+    let (bits, style) = ((width.max(1) * 8 - 1) as u8, rng.u8(..5));
+    let (shift, mut last) = (rng.u8(..=bits), i256::from_i128(rng.i16(..).into()));
+    let number = |n: i64| i256::from_i128(n.into());
+    repeating(rng, len, |rng| {
+        let any = i256::from_parts(rng.u128(..), rng.i128(..));
+        last = match style {
+            0 => last.wrapping_add(number(rng.i64(0..9))),
+            1 => pick(rng, &[number(0), number(-1), number(1) << bits, (number(1) << bits).wrapping_sub(number(1))]),
+            2 => any >> (255 - shift),
+            _ => any,
+        };
+        let float = || match style {
+            1 => [0.0, -0.0, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0, -1.0, 1e-40][any.as_i128() as usize % 8],
+            _ => f64::from(last.as_i128() as i16) / 100.0,
+        };
+        let per_day = |unit: &TimeUnit| number(86_400 * 1000i64.pow(*unit as u32));
+        let value = match data_type {
+            Float32 if style < 3 => return (float() as f32).to_le_bytes().to_vec(),
+            Float64 if style < 3 => return float().to_le_bytes().to_vec(),
+            Decimal32(digits, _) | Decimal64(digits, _) | Decimal128(digits, _) | Decimal256(digits, _) => {
+                last.wrapping_rem(number(10).wrapping_pow((*digits).into()))
+            }
+            Time32(unit) | Time64(unit) => last.wrapping_rem(per_day(unit)).wrapping_abs(),
+            Date64 => number(i64::from(last.as_i128() as i32) * 86_400_000),
+            Timestamp(TimeUnit::Second, _) => number(last.as_i128() as i64 >> 10),
+            _ => last,
+        };
+        value.to_le_bytes()[..width].to_vec()
+    })
+}
