@@ -5,16 +5,16 @@
 
 use arrow::array::{AsArray, RecordBatchIterator, RecordBatchReader};
 use arrow::datatypes::Float64Type;
-use arrow::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use herringbone::ffi::ArrowArrayStream;
 use herringbone::{Array, BatchReader, RecordBatch, Table};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-fn to_arrow_rs(reader: impl BatchReader + Send + 'static) -> Result<ArrowArrayStreamReader> {
+fn to_arrow_rs(reader: impl BatchReader + Send + 'static) -> Result<RecordBatchStreamReader> {
     let mut stream = ArrowArrayStream::from_reader(reader);
     // SAFETY: both libraries' structs are the specification's `ArrowArrayStream`.
-    Ok(unsafe { ArrowArrayStreamReader::from_raw((&raw mut stream).cast()) }?)
+    Ok(unsafe { RecordBatchStreamReader::from_raw((&raw mut stream).cast()) }?)
 }
 
 fn from_arrow_rs(reader: impl RecordBatchReader + Send + 'static) -> Result<impl BatchReader> {

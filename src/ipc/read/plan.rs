@@ -33,7 +33,8 @@ impl Node {
             nodes: 1,
             buffers: usize::from(layout.has_validity()) + layout.buffer_count(),
             views: usize::from(layout == Layout::Views),
-            once_nullable: usize::from(!layout.has_validity() && layout != Layout::Null),
+            unions: usize::from(matches!(layout, Layout::Union { .. })),
+            run_ends: usize::from(layout == Layout::RunEnd),
             nulls: usize::from(layout == Layout::Null),
         };
         if self.dictionary_id.is_none() {
@@ -58,9 +59,9 @@ pub(super) struct Counts {
     buffers: usize,
     /// View arrays, each with a number of data buffers that the batch gives.
     views: usize,
-    /// Arrays that had a validity bitmap only before Arrow 1.0.
-    once_nullable: usize,
-    /// Arrays of the null type, which had two empty buffers before Arrow 0.15.
+    // The arrays that may have [`LegacyBuffers`].
+    unions: usize,
+    run_ends: usize,
     nulls: usize,
 }
 
@@ -69,9 +70,21 @@ impl AddAssign for Counts {
         self.nodes += other.nodes;
         self.buffers += other.buffers;
         self.views += other.views;
-        self.once_nullable += other.once_nullable;
+        self.unions += other.unions;
+        self.run_ends += other.run_ends;
         self.nulls += other.nulls;
     }
+}
+
+/// How many buffers an array of each of these layouts has in version 4 metadata, beyond today's.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct LegacyBuffers {
+    /// A validity bitmap.
+    pub union: usize,
+    /// An empty validity bitmap, from some writers.
+    pub run_end: usize,
+    /// Two empty buffers, before Arrow 0.15.
+    pub null: usize,
 }
 
 /// A place in the three lists of a batch.
@@ -85,8 +98,7 @@ pub(super) struct Position {
 /// A batch whose lists are known to have just the lengths that the schema calls for.
 pub(super) struct Outline<'a> {
     pub header: &'a BatchHeader,
-    /// How many buffers an array of the null type has.
-    pub null_buffers: usize,
+    pub legacy: LegacyBuffers,
     /// The number of data buffers before each view array, and then of all.
     data_buffers: Vec<usize>,
 }
@@ -103,18 +115,16 @@ impl<'a> Outline<'a> {
             ensure!(count <= buffers as u64, Corrupt, "a view array has {count} buffers, but the batch has {buffers}");
             data_buffers.push(data_buffers[data_buffers.len() - 1] + count as usize);
         }
-        let mut outline = Self { header, null_buffers: 0, data_buffers };
-        let expected = outline.position(all).buffer;
-        if header.is_v4 && buffers == expected + 2 * all.nulls {
-            outline.null_buffers = 2;
-        } else {
-            ensure!(
-                buffers == expected,
-                Corrupt,
-                "the batch has {buffers} buffers, but the schema calls for {expected}"
-            );
+        let mut outline = Self { header, legacy: LegacyBuffers::default(), data_buffers };
+        // Only the number of buffers tells the forms of version 4 apart.
+        let forms: &[_] = if header.is_v4 { &[(1, 1, 0), (1, 0, 2), (1, 0, 0)] } else { &[(0, 0, 0)] };
+        for &(union, run_end, null) in forms {
+            outline.legacy = LegacyBuffers { union, run_end, null };
+            if outline.position(all).buffer == buffers {
+                return Ok(outline);
+            }
         }
-        Ok(outline)
+        Err(err!(Corrupt, "the batch has {buffers} buffers, but the schema calls for {}", outline.position(all).buffer))
     }
 
     /// The place after the arrays that `before` counts.

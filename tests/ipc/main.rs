@@ -1,0 +1,15 @@
+//! Arrow IPC, against arrow-rs and the public integration files.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+#[cfg(feature = "all-codecs")]
+mod compression;
+mod conformance;
+mod copies;
+mod damage;
+mod dictionaries;
+mod framing;
+mod integration_json;
+mod round_trip;
+mod support;
