@@ -49,10 +49,11 @@ impl Cursor<'_> {
             _ => usize::try_from(len).unwrap_or(usize::MAX),
         };
         let mut validity = None;
-        if layout == Layout::Null {
-            self.next.buffer += outline.null_buffers;
-        } else if layout.has_validity() || outline.header.is_v4 {
-            validity = self.validity(len, null_count as i64)?;
+        match layout {
+            Layout::Null => self.next.buffer += outline.legacy.null,
+            Layout::RunEnd => self.next.buffer += outline.legacy.run_end,
+            Layout::Union { .. } if outline.legacy.union == 0 => {}
+            _ => validity = self.validity(len, null_count as i64)?,
         }
         let mut count = layout.buffer_count();
         if layout == Layout::Views {

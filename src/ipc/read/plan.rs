@@ -129,7 +129,8 @@ impl<'a> Outline<'a> {
 
     /// The place after the arrays that `before` counts.
     pub fn position(&self, before: Counts) -> Position {
-        let legacy = if self.header.is_v4 { before.once_nullable + before.nulls * self.null_buffers } else { 0 };
+        let LegacyBuffers { union, run_end, null } = self.legacy;
+        let legacy = before.unions * union + before.run_ends * run_end + before.nulls * null;
         Position {
             node: before.nodes,
             buffer: before.buffers + legacy + self.data_buffers[before.views],
