@@ -9,6 +9,7 @@ mod limits;
 mod buffer;
 
 mod json;
+mod media;
 
 mod schema;
 
@@ -32,10 +33,12 @@ pub use error::{Error, ErrorKind, Result};
 pub use io::{AtomicFile, Input, IntoInput, Source};
 pub use limits::Limits;
 pub use schema::{DataType, Field, IntervalUnit, Metadata, Schema, TimeUnit, UnionMode};
+pub use value::{DataValue, Feature};
 
 /// What the project's own crates need beyond the public API. Outside the compatibility promise.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::array::{Data, Integers};
     pub use crate::exec::interruptible;
+    pub use crate::value::{Builder, Column, Features, Kind, Rules, Scalar, TableBuilder, ValueOptions};
 }

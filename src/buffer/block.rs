@@ -150,6 +150,24 @@ impl Block {
         Ok(block)
     }
 
+    /// Grows a very large block to at least `size` bytes without a copy, if the system can.
+    pub fn extend_to(&mut self, size: usize) -> bool {
+        /// Below this, copying into memory from the cache is faster than touching fresh pages.
+        const WORTH_REMAPPING: usize = 64 << 20;
+        let memory = &mut *self.0;
+        match (&mut memory.mapping, size_class(size)) {
+            #[cfg(target_os = "linux")]
+            (Some(mapping), Some(size)) if memory.size >= WORTH_REMAPPING && size > memory.size => {
+                // SAFETY: the mapping has no file whose end it could pass, and `&mut self` shows that
+                // nothing points into it.
+                let remapped = unsafe { mapping.remap(size, memmap2::RemapOptions::new().may_move(true)) }.is_ok();
+                (memory.start, memory.size) = (NonNull::from(&mut mapping[..]).cast(), mapping.len());
+                remapped
+            }
+            _ => false,
+        }
+    }
+
     fn recycled_or_fresh(size: usize) -> Option<Memory> {
         if let Some(mut cache) = Cache::lock() {
             if let Some(memory) = cache.take(size) {

@@ -45,6 +45,9 @@ impl BufferMut {
     fn grow(&mut self, bytes: usize) -> Result<()> {
         let needed = self.len.saturating_add(bytes);
         let doubled = self.capacity().saturating_mul(2).max(needed).max(64);
+        if self.block.extend_to(doubled) {
+            return Ok(());
+        }
         let mut block = Block::new(doubled).or_else(|_| Block::new(needed))?;
         block.bytes_mut()[..self.len].copy_from_slice(self);
         self.block = block;

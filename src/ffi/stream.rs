@@ -4,9 +4,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
 use super::{ArrowArray, ArrowSchema, releasable, without_panic};
-use crate::array::{BatchReader, RecordBatch};
+use crate::array::{Array, BatchReader, RecordBatch};
 use crate::error::{Error, ErrorKind, Result, ensure, err};
-use crate::schema::Schema;
+use crate::schema::{Field, Schema};
 
 // These `errno` values are the same on every platform.
 const EINTR: c_int = 4;
@@ -52,6 +52,22 @@ impl ArrowArrayStream {
         let mut schema = ArrowSchema::empty();
         self.call(self.get_schema, &mut schema)?;
         Ok(Imported { schema: schema.to_schema()?, stream: self })
+    }
+
+    /// Imports a stream of plain arrays, such as the chunks of one column, to its end.
+    pub fn into_arrays(mut self) -> Result<(Field, Vec<Array>)> {
+        let mut schema = ArrowSchema::empty();
+        self.call(self.get_schema, &mut schema)?;
+        let (field, mut arrays) = (schema.to_field()?, Vec::new());
+        loop {
+            let mut array = ArrowArray::empty();
+            self.call(self.get_next, &mut array)?;
+            if array.is_released() {
+                return Ok((field, arrays));
+            }
+            // SAFETY: every array of a stream has the stream's type.
+            arrays.push(unsafe { array.into_array(field.data_type()) }?);
+        }
     }
 
     /// Has one of this stream's own callbacks fill `out`, which is empty.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 
 /// A file that takes its name only on [`commit`](Self::commit).
 ///
@@ -26,6 +26,7 @@ use crate::error::{Error, Result};
 /// # Ok::<(), herringbone::Error>(())
 /// ```
 #[derive(Debug)]
+#[must_use = "the file appears only on `commit`"]
 pub struct AtomicFile {
     file: File,
     temporary: Temporary,
@@ -74,7 +75,6 @@ impl AtomicFile {
 
     /// Whether `commit` waits until the bytes are on the disk, so that they outlast a power cut.
     /// Default: `false`.
-    #[must_use]
     pub fn sync(self, sync: bool) -> Self {
         Self { sync, ..self }
     }
@@ -83,6 +83,12 @@ impl AtomicFile {
     pub fn commit(self) -> Result<()> {
         let path = self.path.clone();
         self.rename().map_err(|error| Error::from(error).context("cannot finish the file").in_file(path.display()))
+    }
+
+    /// Closes the file, to give it its name later.
+    pub(crate) fn stage(self) -> Result<StagedFile> {
+        ensure!(!self.failed, Io, "an earlier write to {} failed", self.path.display());
+        Ok(StagedFile(self.temporary))
     }
 
     fn rename(self) -> io::Result<()> {
@@ -101,6 +107,20 @@ impl AtomicFile {
             Some(folder) if sync && cfg!(unix) => File::open(folder)?.sync_all(),
             _ => Ok(()),
         }
+    }
+}
+
+/// A whole, closed file that has no name yet. Dropping this removes it.
+#[derive(Debug)]
+pub(crate) struct StagedFile(Temporary);
+
+impl StagedFile {
+    /// Gives the file the name `path`, which is in the folder where it was made.
+    pub fn commit_as(mut self, path: &Path) -> Result<()> {
+        let renamed = self.0.0.as_ref().map_or(Ok(()), |from| fs::rename(from, path));
+        renamed.map_err(|error| Error::from(error).context("cannot finish the file").in_file(path.display()))?;
+        self.0.0 = None;
+        Ok(())
     }
 }
 

@@ -5,5 +5,6 @@ mod input;
 mod sink;
 
 pub use atomic::AtomicFile;
+pub(crate) use atomic::StagedFile;
 pub use input::{Input, IntoInput, Source};
 pub(crate) use sink::Sink;

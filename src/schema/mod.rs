@@ -5,6 +5,7 @@ mod field;
 pub(crate) mod message;
 mod metadata;
 mod names;
+mod spelling;
 
 use std::fmt;
 use std::sync::Arc;

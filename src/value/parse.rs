@@ -1,6 +1,7 @@
 //! Fixed-width values from their text: the inverse of [`print`](super::print), and never rounding
 //! anything but a float.
 
+use super::half::nearest_f16;
 use super::print::{days_from_civil, f16_to_f32};
 use crate::json::{Number, Scanner};
 use crate::schema::{DataType, IntervalUnit, TimeUnit};
@@ -15,7 +16,10 @@ pub(crate) fn parse_fixed(data_type: &DataType, text: &[u8], out: &mut [u8]) -> 
             let number = number(text).filter(|number| number.to_f32().is_finite() == number.is_finite())?;
             return fill(out, &number.to_f32().to_le_bytes());
         }
-        DataType::Float16 => return fill(out, &nearest_f16(number(text)?)?.to_le_bytes()),
+        DataType::Float16 => {
+            let (finite, bits) = number(text).map(|number| (number.is_finite(), nearest_f16(number.to_f64())))?;
+            return (f16_to_f32(bits).is_finite() == finite).then(|| fill(out, &bits.to_le_bytes()))?;
+        }
         DataType::FixedSizeBinary(16) => return fill(out, &uuid(text)?),
         DataType::Interval(unit) => return interval(cursor, unit, out),
         DataType::Date32 => cursor.date()?.into(),
@@ -58,23 +62,6 @@ fn fill(out: &mut [u8], bytes: &[u8]) -> Option<()> {
 fn number(text: &[u8]) -> Option<Number<'_>> {
     let mut scanner = Scanner::new(text).with_non_finite();
     scanner.number().ok().filter(|_| scanner.is_done())
-}
-
-fn nearest_f16(number: Number<'_>) -> Option<u16> {
-    const INFINITY: u16 = 0x7C00;
-    let value = number.to_f64();
-    let sign = u16::from(value.is_sign_negative()) << 15;
-    if !number.is_finite() {
-        return Some(if value.is_nan() { 0x7E00 } else { sign | INFINITY });
-    }
-    // Bit patterns rise with their values, so the last one not above can be found bit by bit.
-    let of = |bits: u16| if bits == INFINITY { 65_536.0 } else { f64::from(f16_to_f32(bits)) };
-    let try_bit =
-        |bits: u16, bit: u16| if bits | bit < INFINITY && of(bits | bit) <= value.abs() { bits | bit } else { bits };
-    let below = (0..15).rev().map(|bit| 1 << bit).fold(0, try_bit);
-    let halfway = (of(below) + of(below + 1)) / 2.0;
-    let bits = below + u16::from(value.abs() > halfway || value.abs() == halfway && below % 2 == 1);
-    (bits < INFINITY).then_some(sign | bits)
 }
 
 fn uuid(text: &[u8]) -> Option<[u8; 16]> {

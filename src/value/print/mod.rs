@@ -8,6 +8,7 @@ pub(crate) use scalar::{f16_to_f32, write_base64};
 pub(crate) use time::days_from_civil;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use scalar::Scalar;
 
@@ -170,6 +171,15 @@ impl<'a> Printer<'a> {
             json::write_string(&bare, out)?;
         }
         out.push(b':')
+    }
+}
+
+/// Adds the text, with no quotes, of the fixed-width value whose little-endian `bytes` these are.
+pub(crate) fn write_fixed(data_type: &DataType, bytes: &[u8], out: &mut BufferMut) -> Result<()> {
+    static PLAIN: LazyLock<Field> = LazyLock::new(|| Field::new("", DataType::Null, true));
+    match Scalar::new(&PLAIN, data_type, bytes) {
+        Some(scalar) => scalar.write_bare(0, out),
+        None => write_base64(bytes, out),
     }
 }
 

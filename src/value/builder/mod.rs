@@ -1,0 +1,437 @@
+//! A tree of builders that turns values into arrays, one value at a time.
+//!
+//! A builder either infers its type, widening only where no value changes and with the same result
+//! in any order, or fills a type that it was given. Everything that has values (`DataValue`s, Python
+//! objects, JSON text) walks them with the same calls, and the builder decides whether a list
+//! becomes a native list or JSON text.
+
+mod cells;
+mod decimal;
+mod finish;
+mod json;
+mod nested;
+mod numbers;
+mod printing;
+mod scalars;
+mod temporal;
+
+pub(super) use self::json::is_container;
+pub(super) use self::nested::Names;
+use self::printing::Level;
+use super::features::is_media_struct;
+use super::{Scalar, is_json};
+use crate::array::{BytesBuilder, ValidityBuilder};
+use crate::buffer::{BitmapMut, BufferMut};
+use crate::error::{Result, ensure};
+use crate::limits::Limits;
+use crate::media::Media;
+use crate::schema::{DataType, Field};
+
+/// How values become columns.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Bytes become the media struct, and text among them its path.
+    pub media_struct: bool,
+    /// Lists and objects become native lists and structs, not JSON text.
+    pub nested: bool,
+    /// A cell of text that is a valid JSON object or array counts as one.
+    pub detect_json: bool,
+    /// A text column takes any value, as its text.
+    pub anything_as_text: bool,
+}
+
+/// What a builder holds at the moment, which decides how it takes a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Only nulls: so far, or for good if values cannot make its type (a union, say).
+    Nulls,
+    /// Booleans.
+    Bool,
+    /// `i64`s.
+    Int64,
+    /// `f64`s.
+    Float64,
+    /// Any other integers or floats.
+    Number,
+    /// Decimals.
+    Decimal,
+    /// Dates, times, timestamps or durations.
+    Temporal,
+    /// Text.
+    Text,
+    /// Text, in the middle of printing a list or an object as JSON.
+    Printing,
+    /// Bytes of any length.
+    Binary,
+    /// Bytes of one length.
+    FixedBinary,
+    /// The struct of `bytes` and `path`.
+    Media,
+    /// Lists of any length.
+    List,
+    /// Lists of this length.
+    FixedList(usize),
+    /// Maps.
+    Map,
+    /// Structs.
+    Struct,
+}
+
+/// Where a builder's type comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Origin {
+    /// The values so far. It may still widen.
+    Inferring,
+    /// Values that are already written. Nobody asked for it, so it never rounds or parses a value.
+    Guessed,
+    /// The caller.
+    Given,
+}
+
+/// Builds one array, and through its children the arrays inside it.
+///
+/// After an error the last value may be half there: [`truncate`](Self::truncate), or drop this.
+#[derive(Debug)]
+pub struct Builder {
+    kind: Kind,
+    validity: ValidityBuilder,
+    /// Fixed-width values, or the bytes of text and binary ones.
+    data: BufferMut,
+    /// The low 32 bits of each offset. No value reaches 2 GiB, so the rest can be worked out.
+    offsets: BufferMut,
+    bits: BitmapMut,
+    /// A struct's fields may be shorter than it is: the nulls they lack are added when needed.
+    children: Vec<Builder>,
+    names: Names,
+    /// The lists and objects that are open, while the kind is `Printing`.
+    levels: Vec<Level>,
+    /// Where in `data` the value that is being printed starts.
+    printed_from: usize,
+    /// What every file must hold, once a tag has said so.
+    required_media: Option<Media>,
+    /// The name, nullability and metadata, and the type unless that is being inferred.
+    field: Field,
+    /// The type of the values as they are stored, where the kind is not nested.
+    stored: DataType,
+    origin: Origin,
+    rules: Rules,
+    depth: usize,
+    expected_len: usize,
+    /// A list or struct has begun and not ended.
+    open: bool,
+    /// Some child does not allow nulls.
+    has_required: bool,
+    /// The field is in a file already, so even its metadata is fixed.
+    settled: bool,
+    /// Some text was pushed as a list, an object or JSON.
+    holds_json: bool,
+    /// Some text was pushed as text, and found to be JSON.
+    detected_json: bool,
+    /// Some integer is above `i64::MAX`.
+    holds_huge: bool,
+}
+
+impl Builder {
+    /// A builder that works out its type from the values.
+    pub fn inferring(name: &str, rules: Rules) -> Self {
+        Self {
+            kind: Kind::Nulls,
+            validity: ValidityBuilder::default(),
+            data: BufferMut::new(),
+            offsets: BufferMut::new(),
+            bits: BitmapMut::new(),
+            children: Vec::new(),
+            names: Names::default(),
+            levels: Vec::new(),
+            printed_from: 0,
+            required_media: None,
+            field: Field::new(name, DataType::Null, true),
+            stored: DataType::Null,
+            origin: Origin::Inferring,
+            rules,
+            depth: 1,
+            expected_len: 0,
+            open: false,
+            has_required: false,
+            settled: false,
+            holds_json: false,
+            detected_json: false,
+            holds_huge: false,
+        }
+    }
+
+    /// A builder of arrays for `field`, whose depth and types the caller has checked.
+    pub fn filling(field: &Field, rules: Rules) -> Result<Self> {
+        let stored = match field.data_type() {
+            DataType::Dictionary(_, values, _) => values,
+            other => other,
+        };
+        let mut builder = Self {
+            field: field.clone(),
+            origin: Origin::Given,
+            holds_json: is_json(field),
+            ..Self::inferring("", rules)
+        };
+        builder.adopt(stored.clone())?;
+        Ok(builder)
+    }
+
+    /// Takes on a type. The builder must hold nothing but nulls.
+    fn adopt(&mut self, stored: DataType) -> Result<()> {
+        use DataType::*;
+        self.kind = match &stored {
+            Boolean => Kind::Bool,
+            Int64 => Kind::Int64,
+            Float64 => Kind::Float64,
+            Float16 | Float32 => Kind::Number,
+            integer if integer.is_integer() => Kind::Number,
+            Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => Kind::Decimal,
+            Date32 | Date64 | Time(_) | Timestamp(..) | Duration(_) => Kind::Temporal,
+            Utf8 | LargeUtf8 | Utf8View => Kind::Text,
+            Binary | LargeBinary | BinaryView => Kind::Binary,
+            FixedSizeBinary(_) => Kind::FixedBinary,
+            List(_) | LargeList(_) | ListView(_) | LargeListView(_) => Kind::List,
+            FixedSizeList(_, size) => Kind::FixedList(*size),
+            Map(..) => Kind::Map,
+            Struct(_) if is_media_struct(&stored) => Kind::Media,
+            Struct(_) => Kind::Struct,
+            _ => Kind::Nulls,
+        };
+        if self.kind != Kind::Nulls {
+            for field in stored.children() {
+                let child = Self::filling(field, self.inner_rules())?;
+                self.add_child(child);
+            }
+        }
+        self.stored = stored;
+        self.start_buffers()?;
+        self.fill_slots(self.len())
+    }
+
+    /// Text inside a list or an object is only ever text.
+    fn inner_rules(&self) -> Rules {
+        Rules { nested: true, detect_json: false, ..self.rules }
+    }
+
+    fn has_offsets(&self) -> bool {
+        matches!(self.kind, Kind::Text | Kind::Printing | Kind::Binary | Kind::List | Kind::Map)
+    }
+
+    fn width(&self) -> usize {
+        self.stored.byte_width().unwrap_or(0)
+    }
+
+    fn start_buffers(&mut self) -> Result<()> {
+        self.data.reserve(self.expected_len.saturating_mul(self.width()))?;
+        if self.has_offsets() {
+            self.offsets.reserve(self.expected_len.saturating_add(1).saturating_mul(4))?;
+            self.offsets.push(0u32)?;
+        }
+        Ok(())
+    }
+
+    /// Says, before the first value, about how many will come.
+    pub fn expect(&mut self, len: usize) {
+        /// A wrong hint must not take all the memory.
+        const MOST: usize = 1 << 26;
+        self.expected_len = len.min(MOST);
+    }
+
+    /// The number of values.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.validity.len()
+    }
+
+    /// Whether there are no values.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The name of the field.
+    pub fn name(&self) -> &str {
+        self.field.name()
+    }
+
+    /// What the builder holds at the moment.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// About how much memory the values take.
+    pub fn bytes(&self) -> usize {
+        self.data.len() + self.offsets.len() + self.len() / 4 + self.children.iter().map(Self::bytes).sum::<usize>()
+    }
+
+    /// Adds a null.
+    #[inline]
+    pub fn push_null(&mut self) -> Result<()> {
+        if self.kind == Kind::Printing {
+            return self.push(Scalar::Null);
+        }
+        ensure!(self.field.is_nullable(), TypeMismatch, "a value is missing, but the schema says `{}`", self.field);
+        self.pad(1)
+    }
+
+    /// Adds nulls, whether the field allows them or not: under a null parent they do not count.
+    #[inline]
+    fn pad(&mut self, count: usize) -> Result<()> {
+        self.fill_slots(count)?;
+        self.validity.push_nulls(count)
+    }
+
+    #[inline]
+    fn fill_slots(&mut self, count: usize) -> Result<()> {
+        match self.kind {
+            Kind::Nulls | Kind::Struct | Kind::Media => Ok(()),
+            Kind::Int64 | Kind::Float64 if count == 1 => self.data.push(0u64),
+            Kind::Bool => self.bits.extend_constant(false, count),
+            Kind::FixedList(size) => self.pad_items(count.saturating_mul(size)),
+            _ if self.has_offsets() => {
+                let end = self.last_offset();
+                self.offsets.append(count)?.fill(end);
+                Ok(())
+            }
+            _ => self.data.extend_zeros(count.saturating_mul(self.width())),
+        }
+    }
+
+    fn pad_items(&mut self, count: usize) -> Result<()> {
+        Limits::default().check_batch(count)?;
+        self.children[0].pad(count)
+    }
+
+    #[inline]
+    fn last_offset(&self) -> u32 {
+        self.offsets.last_chunk().map_or(0, |last| u32::from_ne_bytes(*last))
+    }
+
+    /// Adds a Boolean.
+    #[inline]
+    pub fn push_bool(&mut self, value: bool) -> Result<()> {
+        if self.kind != Kind::Bool {
+            return self.push(Scalar::Bool(value));
+        }
+        self.bits.push(value)?;
+        self.validity.push_valid(1);
+        Ok(())
+    }
+
+    /// Adds an integer.
+    #[inline]
+    pub fn push_int(&mut self, value: i64) -> Result<()> {
+        match self.kind {
+            Kind::Int64 => self.store(value),
+            _ => self.push(Scalar::Int(value.into(), &DataType::Int64)),
+        }
+    }
+
+    /// Adds a float.
+    #[inline]
+    pub fn push_float(&mut self, value: f64) -> Result<()> {
+        match self.kind {
+            Kind::Float64 => self.store(value),
+            _ => self.push(Scalar::Float(value, &DataType::Float64)),
+        }
+    }
+
+    /// Adds text.
+    #[inline]
+    pub fn push_text(&mut self, text: &str) -> Result<()> {
+        let may_be_json = || matches!(text.as_bytes(), [b'{' | b'[' | b' ' | b'\t' | b'\r' | b'\n', ..]);
+        match self.kind {
+            Kind::Text if !(self.rules.detect_json && may_be_json()) => self.store_bytes(text.as_bytes()),
+            _ => self.push(Scalar::Text(text)),
+        }
+    }
+
+    /// Adds bytes.
+    #[inline]
+    pub fn push_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        match self.kind {
+            Kind::Binary => self.store_bytes(bytes),
+            _ => self.push(Scalar::Bytes(bytes)),
+        }
+    }
+
+    #[inline]
+    fn store<T: bytemuck::Pod>(&mut self, value: T) -> Result<()> {
+        self.data.push(value)?;
+        self.validity.push_valid(1);
+        Ok(())
+    }
+
+    #[inline]
+    fn store_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        if bytes.len() > (self.data.capacity() - self.data.len()).min(BytesBuilder::MAX_BYTES) {
+            self.make_room(bytes.len())?;
+        }
+        self.data.extend(bytes)?;
+        self.end_slot(self.data.len())
+    }
+
+    /// Grows straight towards the size that the values so far predict, since doubling would copy
+    /// a column of pictures twice over.
+    #[cold]
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        check_value_size(bytes)?;
+        let needed = self.data.len() + bytes;
+        let predicted = (needed / (self.len() + 1) + 1).saturating_mul(self.expected_len / 8 * 9);
+        // One large value among small ones predicts far too much, so that is capped, and may fail.
+        let wanted = predicted.min(needed.saturating_mul(32)).max(needed) - self.data.len();
+        self.data.reserve(wanted).or_else(|_| self.data.reserve(bytes))
+    }
+
+    #[inline]
+    fn end_slot(&mut self, offset: usize) -> Result<()> {
+        self.offsets.push(offset as u32)?;
+        self.validity.push_valid(1);
+        Ok(())
+    }
+
+    /// Keeps the first `len` values, and drops any that is half there. A type that was inferred
+    /// stays as wide as it was.
+    pub fn truncate(&mut self, len: usize) {
+        let len = len.min(self.len());
+        match self.kind {
+            Kind::Nulls => {}
+            Kind::Bool => self.bits.truncate(len),
+            Kind::Struct | Kind::Media => self.children.iter_mut().for_each(|child| child.truncate(len)),
+            Kind::FixedList(size) => self.children[0].truncate(len * size),
+            Kind::List | Kind::Map => {
+                let end = self.truncate_offsets(len, self.children[0].len());
+                self.children[0].truncate(end);
+            }
+            Kind::Text | Kind::Printing | Kind::Binary => {
+                let end = self.truncate_offsets(len, self.data.len());
+                self.data.truncate(end);
+            }
+            _ => self.data.truncate(len * self.width()),
+        }
+        if self.kind == Kind::Printing {
+            self.kind = Kind::Text;
+            self.levels.clear();
+        }
+        self.validity.truncate(len);
+        self.open = false;
+    }
+
+    /// Cuts the offsets after `len` values, and gives the last one in full. `end` is the length of
+    /// what they point into.
+    fn truncate_offsets(&mut self, len: usize, end: usize) -> usize {
+        let dropped = self.offsets.typed::<u32>()[len..].iter().rev();
+        let end = dropped.fold(end, |end, &offset| end - (end as u32).wrapping_sub(offset) as usize);
+        self.offsets.truncate((len + 1) * 4);
+        end
+    }
+}
+
+fn check_value_size(size: usize) -> Result<()> {
+    ensure!(
+        size <= BytesBuilder::MAX_BYTES,
+        Limit,
+        "one value cannot hold over 2 GiB, or over 2^31 items; split it up"
+    );
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Dates, times, timestamps and durations.
+
+use super::{Builder, Origin};
+use crate::error::Result;
+use crate::schema::{DataType, TimeUnit};
+use crate::value::Scalar;
+
+const NANOS_PER_SECOND: i128 = 1_000_000_000;
+const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
+
+/// The nanoseconds in one step of a temporal type.
+fn tick(data_type: &DataType) -> i128 {
+    match (data_type, unit_of(data_type)) {
+        (_, Some(unit)) => NANOS_PER_SECOND / i128::from(unit.per_second()),
+        (DataType::Date32, _) => NANOS_PER_DAY,
+        _ => NANOS_PER_SECOND / 1000,
+    }
+}
+
+fn unit_of(data_type: &DataType) -> Option<TimeUnit> {
+    match data_type {
+        DataType::Time(unit) | DataType::Timestamp(unit, _) | DataType::Duration(unit) => Some(*unit),
+        _ => None,
+    }
+}
+
+/// The type that holds values of both, if they measure the same thing.
+fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
+    use DataType::*;
+    let unit = unit_of(a).max(unit_of(b));
+    Some(match (a, b) {
+        (Date32, Date32) => Date32,
+        (Date32 | Date64, Date32 | Date64) => Date64,
+        (Time(_), Time(_)) => Time(unit?),
+        (Duration(_), Duration(_)) => Duration(unit?),
+        (Timestamp(_, ours), Timestamp(_, theirs)) if ours == theirs => Timestamp(unit?, ours.clone()),
+        (Timestamp(_, Some(_)), Timestamp(_, Some(_))) => Timestamp(unit?, Some("UTC".into())),
+        _ => return None,
+    })
+}
+
+impl Builder {
+    pub(super) fn add_temporal(&mut self, value: Scalar<'_>) -> Result<()> {
+        let nanos = match (value, self.origin) {
+            (Scalar::Temporal(ticks, own), _) if *own == self.stored => return self.store_ticks(ticks.into(), value),
+            (Scalar::Temporal(ticks, own), _) => {
+                let common = common_type(&self.stored, own).ok_or_else(|| self.mismatch(&value))?;
+                if self.origin == Origin::Inferring && common != self.stored {
+                    self.change_unit(common, value)?;
+                }
+                i128::from(ticks) * tick(own)
+            }
+            (Scalar::Int(ticks, _), Origin::Given) => return self.store_ticks(ticks, value),
+            (Scalar::Text(text), Origin::Given) => return self.store_parsed(text, value, " (it takes ISO 8601 text)"),
+            _ => return Err(self.mismatch(&value)),
+        };
+        match nanos % tick(&self.stored) {
+            0 => self.store_ticks(nanos / tick(&self.stored), value),
+            _ => Err(self.misfit(&value, " (its unit is too coarse)")),
+        }
+    }
+
+    fn store_ticks(&mut self, ticks: i128, value: Scalar<'_>) -> Result<()> {
+        let valid = match self.stored {
+            DataType::Time(_) => (0..NANOS_PER_DAY).contains(&(ticks * tick(&self.stored))),
+            DataType::Date64 => ticks * tick(&self.stored) % NANOS_PER_DAY == 0,
+            _ => true,
+        };
+        match (self.width(), i32::try_from(ticks), i64::try_from(ticks)) {
+            (4, Ok(ticks), _) if valid => self.store(ticks),
+            (8, _, Ok(ticks)) if valid => self.store(ticks),
+            _ => Err(self.misfit(&value, " (it is outside that type's range)")),
+        }
+    }
+
+    fn change_unit(&mut self, finer: DataType, cause: Scalar<'_>) -> Result<()> {
+        let (factor, width) = (tick(&self.stored) / tick(&finer), self.width());
+        let coarse = std::mem::take(&mut self.data);
+        for bytes in coarse.chunks(width) {
+            let ticks = match *bytes {
+                [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
+                _ => bytemuck::pod_read_unaligned::<i64>(bytes),
+            };
+            let Ok(ticks) = i64::try_from(i128::from(ticks) * factor) else {
+                self.data = coarse;
+                return Err(self.misfit(&cause, &format!(" (it needs {finer}, whose range is too short for them)")));
+            };
+            self.data.extend(&ticks.to_le_bytes()[..finer.byte_width().unwrap_or(8)])?;
+        }
+        self.stored = finer;
+        Ok(())
+    }
+}
