@@ -73,6 +73,10 @@ fn we_read_any_columns_of_what_arrow_rs_writes() {
             )),
         };
         let bytes = they_write(&written, format, their_options.unwrap());
+        // It miscounts the buffers of views inside an empty run-end array, and cannot read that itself.
+        if they_try_read(&bytes).is_err() {
+            return assert!(written[0].schema().to_string().contains("RunEndEncoded"));
+        }
 
         let count = written[0].num_columns();
         let chosen: Vec<_> =

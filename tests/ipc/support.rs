@@ -3,6 +3,7 @@
 use std::io::Cursor;
 use std::ops::Range;
 
+use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
 use arrow::ipc as fb;
 use arrow::ipc::reader::{FileReader, StreamReader};
@@ -37,14 +38,16 @@ pub fn read(bytes: &[u8]) -> Result<Vec<RecordBatch>> {
     Ok(IpcReader::open(bytes)?.into_table()?.batches().to_vec())
 }
 
+pub fn they_try_read(bytes: &[u8]) -> arrow::error::Result<(SchemaRef, Vec<TheirBatch>)> {
+    let reader: Box<dyn RecordBatchReader> = match bytes.starts_with(b"ARROW1") {
+        true => Box::new(FileReader::try_new(Cursor::new(bytes), None)?),
+        false => Box::new(StreamReader::try_new(bytes, None)?),
+    };
+    Ok((reader.schema(), reader.collect::<Result<_, _>>()?))
+}
+
 pub fn they_read(bytes: &[u8]) -> (SchemaRef, Vec<TheirBatch>) {
-    if bytes.starts_with(b"ARROW1") {
-        let reader = FileReader::try_new(Cursor::new(bytes), None).unwrap();
-        (reader.schema(), reader.map(|batch| batch.unwrap()).collect())
-    } else {
-        let reader = StreamReader::try_new(bytes, None).unwrap();
-        (reader.schema(), reader.map(|batch| batch.unwrap()).collect())
-    }
+    they_try_read(bytes).unwrap()
 }
 
 pub fn they_write(batches: &[TheirBatch], format: IpcFormat, options: IpcWriteOptions) -> Vec<u8> {
