@@ -321,6 +321,11 @@ fn fixed_values(rng: &mut Rng, data_type: &DataType, len: usize) -> Vec<Vec<u8>>
                 last.wrapping_rem(number(10).wrapping_pow((*digits).into()))
             }
             Time32(unit) | Time64(unit) => last.wrapping_rem(per_day(unit)).wrapping_abs(),
+            // Parquet's intervals have no negative part, and nothing finer than a millisecond.
+            Interval(_) => {
+                let [months, days, millis] = [0, 32, 64].map(|shift| (last.as_i128() >> shift) & 0x7FFF_FFFF);
+                i256::from_i128(months | days << 32 | (millis * 1_000_000) << 64)
+            }
             Date64 => number(i64::from(last.as_i128() as i32) * 86_400_000),
             Timestamp(TimeUnit::Second, _) => number(last.as_i128() as i64 >> 10),
             _ => last,
