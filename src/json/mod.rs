@@ -9,7 +9,7 @@ mod string;
 pub(crate) use number::Number;
 pub use print::write_string;
 pub(crate) use print::{
-    padded_digits, write_f32, write_f64, write_i64, write_on_one_line, write_start_as_string, write_u64,
+    padded_digits, two_digits, write_f32, write_f64, write_i64, write_on_one_line, write_start_as_string, write_u64,
 };
 pub(crate) use scan::is_space;
 pub use scan::{Fault, Scanner};

@@ -32,7 +32,10 @@ impl<'a> Number<'a> {
     /// The value, if it was written as an integer and fits.
     #[inline(always)]
     pub fn to_i64(self) -> Option<i64> {
-        self.to_i128()?.try_into().ok()
+        match self.digits as i64 {
+            value @ 0.. if self.integer && self.short => Some(if self.negative { -value } else { value }),
+            _ => self.to_i128()?.try_into().ok(),
+        }
     }
 
     /// The value, if it was written as an integer and fits.
@@ -133,26 +136,32 @@ impl<'a> Scanner<'a> {
     /// Takes a number. This is also what fails on a byte that starts no value.
     #[inline(always)]
     pub(crate) fn number(&mut self) -> Result<Number<'a>, Fault> {
+        match self.finite_number() {
+            Some(number) => Ok(number),
+            None => {
+                let text = self.non_finite_number()?;
+                Ok(Number { text, digits: 0, exponent: 0, short: false, negative: false, integer: false })
+            }
+        }
+    }
+
+    /// Takes a number in JSON's own form, if one is here.
+    #[inline(always)]
+    pub(crate) fn finite_number(&mut self) -> Option<Number<'a>> {
         let text = self.rest();
         let byte_at = |position: usize| text.get(position).copied().unwrap_or(0);
         let negative = byte_at(0) == b'-';
         let (first, mut digits, mut exponent) = (usize::from(negative), 0, 0);
         let mut end = take_digits(text, first, &mut digits);
         let mut count = end - first;
-        if count == 0 {
-            let text = self.non_finite_number(negative)?;
-            return Ok(Number { text, digits, exponent, short: false, negative, integer: false });
-        }
-        if (count > 1) & (byte_at(first) == b'0') {
-            return Err(Fault::BadNumber);
+        // Just a lone digit may be a zero. Testing in this way takes no branch on the length.
+        if count.wrapping_sub(1) >= if byte_at(first) == b'0' { 1 } else { usize::MAX } {
+            return None;
         }
         let integer_end = end;
         if byte_at(end) == b'.' {
             end = take_digits(text, end + 1, &mut digits);
-            let fraction = end - integer_end - 1;
-            if fraction == 0 {
-                return Err(Fault::BadNumber);
-            }
+            let fraction = Some(end - integer_end - 1).filter(|&fraction| fraction > 0)?;
             (count, exponent) = (count + fraction, -(fraction.min(1 << 20) as i32));
         }
         let short = count <= EXACT_DIGITS || is_short_past_zeros(&text[first..end]);
@@ -161,15 +170,15 @@ impl<'a> Scanner<'a> {
             (exponent, end) = (exponent + power, end + 1 + len);
         }
         self.position += end;
-        Ok(Number { text: &text[..end], digits, exponent, short, negative, integer: end == integer_end })
+        Some(Number { text: &text[..end], digits, exponent, short, negative, integer: end == integer_end })
     }
 
     #[cold]
-    fn non_finite_number(&mut self, negative: bool) -> Result<&'a [u8], Fault> {
+    fn non_finite_number(&mut self) -> Result<&'a [u8], Fault> {
         let start = self.position;
         match self.non_finite && (self.eat(b"NaN") || self.eat(b"Infinity") || self.eat(b"-Infinity")) {
             true => Ok(self.since(start)),
-            false if negative || matches!(self.byte(), b'+' | b'.') => Err(Fault::BadNumber),
+            false if matches!(self.byte(), b'0'..=b'9' | b'-' | b'+' | b'.') => Err(Fault::BadNumber),
             false => Err(Fault::ExpectedValue),
         }
     }
@@ -182,12 +191,12 @@ fn is_short_past_zeros(text: &[u8]) -> bool {
 }
 
 /// The exponent that starts `text`, clamped far outside the range of a float, and its length.
-fn scan_exponent(text: &[u8]) -> Result<(i32, usize), Fault> {
+fn scan_exponent(text: &[u8]) -> Option<(i32, usize)> {
     let sign = usize::from(matches!(text.first(), Some(b'+' | b'-')));
     let digits = text[sign..].iter().take_while(|byte| byte.is_ascii_digit());
     match digits.fold((0, 0), |(power, len), digit| ((power * 10 + i32::from(digit - b'0')).min(1 << 24), len + 1)) {
-        (_, 0) => Err(Fault::BadNumber),
-        (power, len) => Ok((if text[0] == b'-' { -power } else { power }, sign + len)),
+        (_, 0) => None,
+        (power, len) => Some((if text[0] == b'-' { -power } else { power }, sign + len)),
     }
 }
 

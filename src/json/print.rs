@@ -79,45 +79,85 @@ pub(crate) fn write_i64(value: i64, out: &mut BufferMut) -> Result<()> {
     write_integer(value < 0, value.unsigned_abs(), out)
 }
 
+/// Stores the digits of `value`, which is below 10^8, at `start`, and gives their end.
+#[inline(always)]
+fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
+    let digits = spread_digits(value);
+    let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+    room[start..start + 8].copy_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
+    start + 8 - zeros
+}
+
+fn put_long(room: &mut [u8], start: usize, value: u64) -> usize {
+    let end = match value / EIGHT_DIGITS {
+        high @ ..EIGHT_DIGITS => put_short(room, start, high),
+        high => put_long(room, start, high),
+    };
+    room[end..end + 8].copy_from_slice(&padded_digits(value));
+    end + 8
+}
+
 #[inline(always)]
 fn write_integer(negative: bool, value: u64, out: &mut BufferMut) -> Result<()> {
-    let room = out.spare::<u8>(32)?;
+    let (room, start) = (out.spare::<u8>(32)?, usize::from(negative));
     room[0] = b'-';
-    let mut end = usize::from(negative);
-    let mut put = |digits: u64, first: bool| {
-        let digits = spread_digits(digits);
-        let zeros = if first { (digits | 1 << 56).trailing_zeros() as usize / 8 } else { 0 };
-        room[end..end + 8].copy_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
-        end += 8 - zeros;
-    };
-    if value < EIGHT_DIGITS {
-        put(value, true);
-    } else {
-        let high = value / EIGHT_DIGITS;
-        if high >= EIGHT_DIGITS {
-            put(high / EIGHT_DIGITS, true);
-        }
-        put(high % EIGHT_DIGITS, high < EIGHT_DIGITS);
-        put(value % EIGHT_DIGITS, false);
-    }
+    let end = if value < EIGHT_DIGITS { put_short(room, start, value) } else { put_long(room, start, value) };
     out.advance(end);
     Ok(())
+}
+
+/// The last two digits of `value` as text.
+#[inline(always)]
+pub(crate) fn two_digits(value: u32) -> [u8; 2] {
+    const PAIRS: [[u8; 2]; 100] = {
+        let (mut table, mut value) = ([[0; 2]; 100], 0);
+        while value < 100 {
+            table[value as usize] = [b'0' + value / 10, b'0' + value % 10];
+            value += 1;
+        }
+        table
+    };
+    PAIRS[value as usize % 100]
 }
 
 /// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
 #[inline]
 pub(crate) fn write_f64(value: f64, out: &mut BufferMut) -> Result<()> {
+    // Prices and measurements mostly have few places. If a decimal this short reads back as the
+    // value, then no other one of its length does.
+    let scaled = (value.abs() * 1e4 + 0.5) as u32;
+    if scaled < EIGHT_DIGITS as u32 * 10 && f64::from(scaled) / 1e4 == value.abs() {
+        let (room, fraction) = (out.spare::<u8>(16)?, scaled % 10_000);
+        room[0] = b'-';
+        let point = put_short(room, usize::from(value.is_sign_negative()), u64::from(scaled / 10_000));
+        let ([a, b], [c, d]) = (two_digits(fraction / 100), two_digits(fraction));
+        room[point..point + 5].copy_from_slice(&[b'.', a, b, c, d]);
+        let zeros = (u32::from_le_bytes([a, b, c, d]) & 0x0F0F_0F0F | 1).leading_zeros() as usize / 8;
+        out.advance(point + 5 - zeros);
+        return Ok(());
+    }
     match value.is_finite() {
-        true => out.extend(zmij::Buffer::new().format_finite(value).as_bytes()),
+        true => write_short(zmij::Buffer::new().format_finite(value).as_bytes(), out),
         false => out.extend(b"null"),
     }
+}
+
+/// Adds up to 24 bytes. For most floats, three moves that overlap do it without a call.
+#[inline(always)]
+fn write_short(text: &[u8], out: &mut BufferMut) -> Result<()> {
+    let Some(last) = text.len().checked_sub(8).filter(|&last| last <= 16) else { return out.extend(text) };
+    let room = out.append::<u8>(text.len())?;
+    for start in [0, last / 2, last] {
+        room[start..start + 8].copy_from_slice(&text[start..start + 8]);
+    }
+    Ok(())
 }
 
 /// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
 #[inline]
 pub(crate) fn write_f32(value: f32, out: &mut BufferMut) -> Result<()> {
     match value.is_finite() {
-        true => out.extend(zmij::Buffer::new().format_finite(value).as_bytes()),
+        true => write_short(zmij::Buffer::new().format_finite(value).as_bytes(), out),
         false => out.extend(b"null"),
     }
 }
@@ -135,6 +175,19 @@ mod tests {
             write_u64(value, &mut out).unwrap();
             write_i64(value.wrapping_neg() as i64, &mut out).unwrap();
             assert_eq!(&*out, format!("{value}{}", value.wrapping_neg() as i64).as_bytes());
+        }
+    }
+
+    #[test]
+    fn floats_agree_with_the_general_algorithm() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..50_000 {
+            let short = f64::from(rng.i32(..) >> rng.u32(..32)) / 10f64.powi(rng.i32(0..7));
+            for value in [short, -short, short.next_up(), f64::from_bits(rng.u64(..) & !(1 << 52))] {
+                let mut out = BufferMut::new();
+                write_f64(value, &mut out).unwrap();
+                assert_eq!(&*out, zmij::Buffer::new().format(value).as_bytes());
+            }
         }
     }
 }

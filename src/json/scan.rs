@@ -160,6 +160,9 @@ impl<'a> Scanner<'a> {
     /// After a member or an item: takes a comma and gives `true`, or takes `close`.
     #[inline(always)]
     pub fn more(&mut self, close: u8) -> Result<bool, Fault> {
+        if self.eat(b",") {
+            return Ok(true);
+        }
         let byte = self.peek();
         if byte != b',' && byte != close {
             return Err(if close == b'}' { Fault::ExpectedCommaOrBrace } else { Fault::ExpectedCommaOrBracket });

@@ -33,13 +33,21 @@ pub(super) fn plain_len(text: &[u8]) -> usize {
     }
 }
 
+#[inline(never)]
 fn long_plain_len(text: &[u8]) -> usize {
+    // Most strings that get here end soon, and for those the vectors would be a detour.
+    let (near, far) = text.split_at(text.len().min(24));
+    let plain = plain_len_by_words(near);
+    if plain < near.len() {
+        return plain;
+    }
     // With no early exit inside a chunk, this compiles to vector comparisons.
     let is_plain = |chunk: &&[u8; 32]| chunk.iter().fold(0, |found, &byte| found | u8::from(is_special(byte))) == 0;
-    let plain = text.as_chunks().0.iter().take_while(is_plain).count() * 32;
+    let plain = plain + far.as_chunks().0.iter().take_while(is_plain).count() * 32;
     plain + plain_len_by_words(&text[plain..])
 }
 
+#[inline]
 fn plain_len_by_words(text: &[u8]) -> usize {
     let (words, tail) = text.as_chunks();
     for (i, &word) in words.iter().enumerate() {

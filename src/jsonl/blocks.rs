@@ -90,15 +90,20 @@ impl Blocks {
         let (len, end, is_last) = loop {
             let window = self.text.look(size)?;
             let ends_here = window.len() < size;
-            let (cut, is_full) = match self.in_array {
-                true => cut_array(window, is_first, self.most_rows),
-                false => cut_lines(window, self.most_rows, self.limits.max_depth),
+            let cut = match self.in_array {
+                true => cut_array(window, is_first, self.most_rows, ends_here),
+                false if ends_here => None,
+                false => last_break_between_records(window).or_else(|| cut_by_parsing(window, self.limits.max_depth)),
             };
-            match cut.filter(|_| is_full || !ends_here) {
-                Some(len) => break (len, self.place.after(&window[..len]), false),
-                None if ends_here => break (window.len(), self.place, true),
-                None => self.limits.check_line(size).map_err(|error| error.at_line(self.place.line))?,
+            if let Some(len) = cut.or(ends_here.then_some(window.len())) {
+                let end = self.place.after(&window[..len]);
+                let too_many = !self.in_array && end.line - self.place.line > self.most_rows as u64;
+                match too_many.then(|| cut_after_lines(&window[..len], self.most_rows)).flatten() {
+                    Some(len) => break (len, self.place.after(&window[..len]), false),
+                    None => break (len, end, cut.is_none()),
+                }
             }
+            self.limits.check_line(size).map_err(|error| error.at_line(self.place.line))?;
             size = size.saturating_mul(2).min(self.limits.max_line_bytes.saturating_add(FIRST_BLOCK_BYTES));
         };
         self.count += 1;
@@ -118,15 +123,9 @@ impl Iterator for Blocks {
     }
 }
 
-/// Where the last whole record of `window` ends, and whether `most_rows` cut that short.
-fn cut_lines(window: &[u8], most_rows: usize, max_depth: usize) -> (Option<usize>, bool) {
-    // Counting is quicker than finding, and mostly settles it.
-    let too_many = count_lines(window) > most_rows as u64;
-    let full = too_many.then(|| memchr::memchr_iter(b'\n', window).nth(most_rows)).flatten();
-    match full.and_then(|end| last_break_between_records(&window[..end])) {
-        Some(cut) => (Some(cut), true),
-        None => (last_break_between_records(window).or_else(|| cut_by_parsing(window, max_depth)), false),
-    }
+/// Where the last whole record ends within the first `lines` lines of `window`.
+fn cut_after_lines(window: &[u8], lines: usize) -> Option<usize> {
+    last_break_between_records(&window[..memchr::memchr_iter(b'\n', window).nth(lines)?])
 }
 
 /// A line break within a value always has punctuation on one side, and none is within a string.
@@ -154,15 +153,16 @@ fn cut_by_parsing(window: &[u8], max_depth: usize) -> Option<usize> {
     if scanner.position() < last_line { Some(last_line) } else { end }
 }
 
-/// Just after the last comma between the array's items, and whether `most_rows` cut that short.
-fn cut_array(window: &[u8], is_first: bool, most_rows: usize) -> (Option<usize>, bool) {
+/// Just after the last comma between the array's items. If the text `ends_here`, it is cut only for
+/// having more than `most_rows`.
+fn cut_array(window: &[u8], is_first: bool, most_rows: usize, ends_here: bool) -> Option<usize> {
     let (mut depth, mut position, mut rows, mut cut) = (usize::from(!is_first), 0, 0, None);
     while let Some(&byte) = window.get(position) {
         position += 1;
         match byte {
             b'"' => loop {
                 let rest = window.get(position..).unwrap_or_default();
-                let Some(found) = memchr::memchr2(b'"', b'\\', rest) else { return (cut, false) };
+                let Some(found) = memchr::memchr2(b'"', b'\\', rest) else { return cut.filter(|_| !ends_here) };
                 position += found + 1;
                 if rest[found] == b'"' {
                     break;
@@ -175,11 +175,11 @@ fn cut_array(window: &[u8], is_first: bool, most_rows: usize) -> (Option<usize>,
             b',' if depth == 1 => {
                 (cut, rows) = (Some(position), rows + 1);
                 if rows == most_rows {
-                    return (cut, true);
+                    return cut;
                 }
             }
             _ => {}
         }
     }
-    (cut, false)
+    cut.filter(|_| !ends_here)
 }

@@ -17,6 +17,7 @@ use crate::value::print::{JSON_EXTENSION, JSON_MARK};
 pub(super) struct Rules {
     /// The schema was inferred. So a value must be of the very kind that gives its column's type.
     pub inferred: bool,
+    pub native_nested: bool,
     pub strict: bool,
     pub limits: Limits,
     /// The bytes spent on nulls. All else takes no more than a small multiple of its text.

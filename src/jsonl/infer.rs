@@ -16,7 +16,7 @@ const RECORD_COLUMN: &str = "record";
 const SPARSE: usize = 8;
 
 /// What some records hold.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Survey {
     members: Members,
     /// The most members in one record.
@@ -30,8 +30,18 @@ pub(super) struct Inferred {
     pub warnings: Vec<Error>,
     /// The schema's one column is a map that holds each whole record.
     pub records_are_maps: bool,
-    /// If further records fit the schema, then surveying them too would have given the same one.
-    pub is_stable: bool,
+}
+
+impl Inferred {
+    /// The columns of `schema` that `options` ask for.
+    pub fn given(schema: &Schema, options: &ReadOptions) -> Result<Self> {
+        let mut schema = schema.clone();
+        if let Some(names) = &options.columns {
+            let fields = names.iter().map(|name| Ok(schema.fields()[schema.index_of(name)?].clone()));
+            schema = schema.with_fields(fields.collect::<Result<Vec<_>>>()?);
+        }
+        Ok(Self { schema, warnings: Vec::new(), records_are_maps: false })
+    }
 }
 
 impl Survey {
@@ -90,7 +100,7 @@ impl Survey {
             warnings.push(clash.context("kept as JSON text"));
         }
         let records_are_maps = matches!(self.members, Members::Map(_));
-        Ok(Inferred { schema: Schema::new(fields), warnings, records_are_maps, is_stable: !findings.has_empty_objects })
+        Ok(Inferred { warnings, records_are_maps, ..Inferred::given(&Schema::new(fields), options)? })
     }
 }
 

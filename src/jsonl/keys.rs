@@ -44,7 +44,7 @@ impl Label {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Key {
     label: Label,
     /// The key that last came after this one.
@@ -52,7 +52,7 @@ struct Key {
 }
 
 /// Numbers the keys from 0, in the order they were added.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Keys {
     keys: Vec<Key>,
     names: Vec<String>,

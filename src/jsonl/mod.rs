@@ -30,8 +30,11 @@ mod keys;
 mod shape;
 
 mod column;
-mod decode;
 mod object;
+mod values;
+
+mod decoder;
+mod guess;
 
 mod options;
 mod reader;

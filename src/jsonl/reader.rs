@@ -5,10 +5,11 @@ use std::fmt;
 
 use super::ReadOptions;
 use super::blocks::{Block, Blocks};
-use super::column::{Column, Rules};
+use super::decoder::{Decoded, Decoder};
+use super::guess::{Guesser, padded};
 use super::infer::{Inferred, Survey};
-use super::object::Object;
-use super::records::{self, REPORTED_LINES, Tally};
+
+use super::records::REPORTED_LINES;
 use crate::array::{BatchReader, RecordBatch};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec;
@@ -40,11 +41,11 @@ const MOST_WARNINGS: usize = 1_000;
 pub struct JsonlReader {
     input: Input,
     options: ReadOptions,
-    schema: Schema,
+    layout: Inferred,
     /// `None` once they have all been decoded, or one has failed.
     blocks: Option<Blocks>,
     decoders: Vec<Decoder>,
-    records_are_maps: bool,
+
     ready: VecDeque<Result<RecordBatch>>,
     report: Report,
 }
@@ -63,7 +64,7 @@ impl JsonlReader {
     }
 
     /// Reads all of `input` into memory at once. The result is that of [`open_with`](Self::open_with),
-    /// but the text is parsed only once if the schema of its first records holds for the rest.
+    /// but the text is mostly parsed only once, unless the type of a field changes on the way.
     pub fn load(input: impl IntoInput, options: &ReadOptions) -> Result<Self> {
         let input = input.into_input()?;
         Self::loaded(&input, options).map_err(|error| input.blame(error))
@@ -81,23 +82,21 @@ impl JsonlReader {
     }
 
     fn streaming(input: &Input, options: &ReadOptions) -> Result<Self> {
-        let inferred = match &options.schema {
-            Some(schema) => {
-                Inferred { schema: schema.clone(), warnings: Vec::new(), records_are_maps: false, is_stable: true }
-            }
+        let layout = match &options.schema {
+            Some(schema) => Inferred::given(schema, options)?,
             None => survey(input, options, usize::MAX)?.infer(options)?,
         };
-        Self::new(input, options, inferred)
+        let decoders = vec![Decoder::new(&layout, options)?];
+        let blocks = Some(Blocks::open(input, &options.limits, count_fields(layout.schema.fields()))?);
+        Ok(Self { blocks, decoders, ..Self::new(input, options, layout, Report::default()) })
     }
 
     fn loaded(input: &Input, options: &ReadOptions) -> Result<Self> {
         if options.schema.is_none() && options.limit.is_none() {
-            let guess = survey(input, options, 1)?.infer(options).ok().filter(|guess| guess.is_stable);
-            if let Some(mut reader) = guess.and_then(|guess| Self::new(input, options, guess).ok()) {
-                match reader.decode(usize::MAX) {
-                    Err(error) if error.kind() == ErrorKind::TypeMismatch => {}
-                    result => return result.map(|()| reader),
-                }
+            match Self::guessed(input, options) {
+                // A type changed, or a column that was asked for is not among the first records.
+                Err(error) if matches!(error.kind(), ErrorKind::TypeMismatch | ErrorKind::InvalidInput) => {}
+                result => return result,
             }
         }
         let mut reader = Self::streaming(input, options)?;
@@ -107,39 +106,42 @@ impl JsonlReader {
         Ok(reader)
     }
 
-    fn new(input: &Input, options: &ReadOptions, inferred: Inferred) -> Result<Self> {
-        let Inferred { mut schema, mut warnings, records_are_maps, .. } = inferred;
-        if let Some(names) = &options.columns {
-            let fields = names.iter().map(|name| Ok(schema.fields()[schema.index_of(name)?].clone()));
-            schema = schema.with_fields(fields.collect::<Result<Vec<_>>>()?);
-        }
-        schema.check(&options.limits)?;
-        warnings.truncate(MOST_WARNINGS);
-        let warnings = warnings.into_iter().map(|warning| input.blame(warning)).collect();
-        Ok(Self {
-            input: input.clone(),
-            options: options.clone(),
-            blocks: Some(Blocks::open(input, &options.limits, count_fields(schema.fields()))?),
-            decoders: vec![Decoder::new(&schema, records_are_maps, options)?],
-            schema,
-            records_are_maps,
-            ready: VecDeque::new(),
-            report: Report { warnings, ..Report::default() },
-        })
+    fn guessed(input: &Input, options: &ReadOptions) -> Result<Self> {
+        let mut survey = survey(input, options, 1)?;
+        let blocks = Blocks::open(input, &options.limits, count_fields(survey.infer(options)?.schema.fields()))?;
+        let guessers = (0..threads(input, options)).map(|_| Guesser::new(&survey, options));
+        let (mut guessers, mut batches, mut report) =
+            (guessers.collect::<Result<Vec<_>>>()?, Vec::new(), Report::default());
+        let work = |guesser: &mut Guesser, block: Result<Block>| guesser.decode(&block?, options);
+        exec::pipeline(&mut guessers, usize::MAX, blocks, work, |(decoded, surveyed)| {
+            batches.extend(report.add(decoded, input));
+            surveyed.map_or(Ok(()), |next| survey.merge(next, options))
+        })?;
+        let layout = survey.infer(options)?;
+        layout.schema.check(&options.limits)?;
+        let ready = batches.into_iter().map(|batch| padded(batch, &layout.schema).map(Ok)).collect::<Result<_>>()?;
+        Ok(Self { ready, ..Self::new(input, options, layout, report) })
+    }
+
+    /// A reader with nothing to read.
+    fn new(input: &Input, options: &ReadOptions, mut layout: Inferred, mut report: Report) -> Self {
+        let warnings = std::mem::take(&mut layout.warnings).into_iter().take(MOST_WARNINGS);
+        report.warnings.splice(..0, warnings.map(|warning| input.blame(warning)));
+        let (input, options) = (input.clone(), options.clone());
+        Self { input, options, layout, blocks: None, decoders: Vec::new(), ready: VecDeque::new(), report }
     }
 
     /// Decodes up to `count` more blocks.
     fn decode(&mut self, count: usize) -> Result<()> {
-        let Self { input, options, schema, decoders, ready, report, .. } = self;
+        let Self { input, options, layout, decoders, ready, report, .. } = self;
         let Some(mut blocks) = self.blocks.take() else { return Ok(()) };
         while decoders.len() < threads(input, options).min(count) {
-            decoders.push(Decoder::new(schema, self.records_are_maps, options)?);
+            decoders.push(Decoder::new(layout, options)?);
         }
         let (count, most_rows) = options.limit.map_or((count, u64::MAX), |limit| (1, limit - report.rows));
-        let work = |decoder: &mut Decoder, block: Result<Block>| decoder.decode(&block?, schema, options, most_rows);
-        exec::pipeline(decoders, usize::MAX, blocks.by_ref().take(count), work, |(batch, tally, warnings)| {
-            report.add(tally, warnings, input);
-            ready.extend((batch.num_rows() > 0).then_some(Ok(batch)));
+        let work = |decoder: &mut Decoder, block: Result<Block>| decoder.decode(&block?, options, most_rows);
+        exec::pipeline(decoders, usize::MAX, blocks.by_ref().take(count), work, |decoded| {
+            ready.extend(report.add(decoded, input).map(Ok));
             Ok(())
         })?;
         match blocks.is_done() || options.limit == Some(report.rows) {
@@ -167,13 +169,13 @@ impl Iterator for JsonlReader {
 
 impl BatchReader for JsonlReader {
     fn schema(&self) -> &Schema {
-        &self.schema
+        &self.layout.schema
     }
 }
 
 impl fmt::Debug for JsonlReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JsonlReader").field("input", &self.input).field("schema", &self.schema).finish_non_exhaustive()
+        f.debug_struct("JsonlReader").field("input", &self.input).field("schema", self.schema()).finish_non_exhaustive()
     }
 }
 
@@ -215,7 +217,8 @@ struct Report {
 }
 
 impl Report {
-    fn add(&mut self, mut tally: Tally, mut unknown_keys: Vec<Error>, input: &Input) {
+    /// Gives the batch, unless it is empty.
+    fn add(&mut self, Decoded { batch, mut tally, mut unknown_keys }: Decoded, input: &Input) -> Option<RecordBatch> {
         (self.rows, self.skipped_lines) = (self.rows + tally.rows, self.skipped_lines + tally.skipped_lines);
         tally.skipped.truncate(REPORTED_LINES - self.reported_lines);
         self.reported_lines += tally.skipped.len();
@@ -224,59 +227,6 @@ impl Report {
         let is_news = |warning: &Error| self.reported_keys.insert(warning.column().unwrap_or_default().to_owned());
         let warnings = unknown_keys.into_iter().filter(is_news).take(room).chain(tally.skipped);
         self.warnings.extend(warnings.map(|warning| input.blame(warning)));
-    }
-}
-
-/// The columns that one thread fills, block after block.
-struct Decoder {
-    root: Root,
-    rules: Rules,
-}
-
-enum Root {
-    Columns(Object),
-    Map(Column),
-}
-
-impl Decoder {
-    fn new(schema: &Schema, records_are_maps: bool, options: &ReadOptions) -> Result<Self> {
-        let (limits, strict) = (options.limits, options.strict);
-        let root = match schema.fields() {
-            [map] if records_are_maps => Root::Map(Column::new(map, limits.max_depth)?),
-            fields => {
-                let mut object = Object::new(fields, limits.max_depth.saturating_sub(1))?;
-                object.is_projection = options.columns.is_some();
-                Root::Columns(object)
-            }
-        };
-        Ok(Self { root, rules: Rules { inferred: options.schema.is_none(), strict, limits, padding: 0 } })
-    }
-
-    /// Gives the batch, how its lines went, and warnings about keys that the schema lacks.
-    fn decode(
-        &mut self,
-        block: &Block,
-        schema: &Schema,
-        options: &ReadOptions,
-        most_rows: u64,
-    ) -> Result<(RecordBatch, Tally, Vec<Error>)> {
-        let (Self { root, rules }, mut rows, mut warnings) = (self, 0, Vec::new());
-        rules.padding = 0;
-        let tally = records::for_each(block, options, most_rows, &mut |context| {
-            match root {
-                Root::Columns(object) => object.read(rows, context, rules).inspect_err(|_| object.truncate(rows))?,
-                Root::Map(map) => map.read(rows, context, rules).inspect_err(|_| map.truncate(rows))?,
-            }
-            rows += 1;
-            Ok(())
-        })?;
-        let columns = match root {
-            Root::Columns(object) => {
-                object.take_warnings(&mut Vec::new(), &mut warnings);
-                object.finish(rows, rules)?
-            }
-            Root::Map(map) => vec![map.finish(rows, rules)?],
-        };
-        Ok((RecordBatch::with_num_rows(schema.clone(), columns, rows)?, tally, warnings))
+        (batch.num_rows() > 0).then_some(batch)
     }
 }

@@ -40,7 +40,7 @@ impl Trait {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Shape {
     /// The first line that had each trait, or 0.
     pub lines: [u64; Trait::COUNT],
@@ -50,7 +50,7 @@ pub(super) struct Shape {
 }
 
 /// The members of the objects.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Members {
     /// There were none, or they were not looked at.
     #[default]
@@ -60,7 +60,7 @@ pub(super) enum Members {
     Map(Box<Shape>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Named {
     pub keys: Keys,
     pub shapes: Vec<Shape>,
@@ -118,8 +118,7 @@ impl Members {
 #[derive(Default)]
 pub(super) struct Findings {
     pub clashes: Vec<Error>,
-    /// Some field is text because only `{}` was seen there.
-    pub has_empty_objects: bool,
+
     path: Vec<String>,
 }
 
@@ -191,7 +190,6 @@ impl Shape {
             (_, Members::Named(named)) => DataType::Struct(named.to_fields(true, findings).into()),
             // Parquet has no struct without fields.
             _ if self.has(Trait::Object) || self.has(Trait::Array) => {
-                findings.has_empty_objects |= native_nested;
                 return text(&[(JSON_MARK, "true")]);
             }
             _ => DataType::Null,

@@ -107,17 +107,18 @@ impl Formatter {
         let bytes = batch.plain_size(0..rows).saturating_add(rows.saturating_mul(keys));
         let target =
             if options.compression.codec() == Codec::UNCOMPRESSED { TASK_BYTES } else { COMPRESSED_TASK_BYTES };
-        let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(1);
+        let fewest = if schema.fields().len() < ObjectPrinter::WIDE { 1 } else { ObjectPrinter::ROWS_AT_ONCE };
+        let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(fewest);
         let tasks = (0..rows).step_by(step).map(|start| start..start + step.min(rows - start));
 
         let threads = exec::threads_for(options.threads, bytes);
         scratches.resize_with(threads.max(scratches.len()), Scratch::default);
-        let work = |scratch: &mut Scratch, mut rows: Range<usize>| {
+        let work = |scratch: &mut Scratch, rows: Range<usize>| {
             if bytes > options.limits.max_batch_bytes {
                 options.limits.check_batch(batch.plain_size(rows.clone()))?;
             }
             let mut text = BufferMut::with_capacity(bytes.min(target) * 4)?;
-            rows.try_for_each(|row| printer.write_json(row, &mut text).and_then(|()| text.push(b'\n')))?;
+            printer.write_lines(rows, &mut text)?;
             compress(options, text, scratch)
         };
         exec::pipeline(&mut scratches[..threads], threads * 2, tasks, work, |text| write(&text))

@@ -40,6 +40,14 @@ fn a_late_key_is_added_and_missing_keys_are_null() {
 }
 
 #[test]
+fn keys_that_keep_turning_up_are_all_kept_in_order() {
+    let part = |n: usize| many(&format!(r#"{{"l":[{{"k{n}":[{n},2.5]}}],"t{}":{n}}}"#, 3 - n));
+    let outcome = read((0..4).map(part).collect::<String>());
+    assert!(outcome.schema.ends_with("k3: list<item: float64>>>; t3: int64; t2: int64; t1: int64; t0: int64"));
+    assert!(outcome.text.starts_with(r#"{"l":[{"k0":[0.0,2.5],"k1":null,"k2":null,"k3":null}],"t3":0,"t2":null,"#));
+}
+
+#[test]
 fn a_field_takes_the_type_that_is_seen_later() {
     let cases = [
         ("null", "\"a\"", "string"),
@@ -112,7 +120,8 @@ fn records_become_maps_only_if_each_has_few_of_the_keys() {
     assert!(sparse.warnings[0].contains("max_object_keys"));
     assert!(sparse.text.ends_with("{\"record\":{\"k2999\":2999}}\n"));
 
-    let dense = format!("{{{}}}\n", members().collect::<Vec<_>>().join(","));
+    let row = |n: usize| format!("{{{},\"n\":{n}}}\n", members().collect::<Vec<_>>().join(","));
+    let dense: String = (0..20).map(row).collect();
     assert!(read(&dense).text == dense);
 }
 

@@ -148,11 +148,17 @@ impl<'a> Printer<'a> {
                 write_base64(self.bytes(row), out)?;
                 out.push(b'"')
             }
-            Form::List(items) => write_joined(b"[]", self.items(row), out, |item, out| items.write_json(item, out)),
+            Form::List(items) => write_within(b"[]", out, |out| match &items.form {
+                Form::Scalar(scalar) if items.validity.is_none() => scalar.write_each(self.items(row), out),
+                _ => self.items(row).try_for_each(|item| items.write_json(item, out).and_then(|()| out.push(b','))),
+            }),
             Form::Object(object) => object.write_json(row, out),
-            Form::Map(parts) => write_joined(b"{}", self.items(row), out, |entry, out| {
-                parts[0].write_key(entry, out)?;
-                parts[1].write_json(entry, out)
+            Form::Map(parts) => write_within(b"{}", out, |out| {
+                self.items(row).try_for_each(|entry| {
+                    parts[0].write_key(entry, out)?;
+                    parts[1].write_json(entry, out)?;
+                    out.push(b',')
+                })
             }),
             _ => match self.follow(row) {
                 Some((printer, slot)) => printer.write_json(slot, out),
@@ -183,20 +189,18 @@ pub(crate) fn write_fixed(data_type: &DataType, bytes: &[u8], out: &mut BufferMu
     }
 }
 
+/// Puts brackets around what `write` adds: any number of parts, each followed by a comma.
 #[inline(always)]
-fn write_joined(
+fn write_within(
     &[open, close]: &[u8; 2],
-    slots: Range<usize>,
     out: &mut BufferMut,
-    write: impl Fn(usize, &mut BufferMut) -> Result<()>,
+    write: impl FnOnce(&mut BufferMut) -> Result<()>,
 ) -> Result<()> {
-    let mut before = open;
-    for slot in slots {
-        out.push(before)?;
-        write(slot, out)?;
-        before = b',';
-    }
-    if before == open { out.extend(&[open, close]) } else { out.push(close) }
+    out.push(open)?;
+    let start = out.len();
+    write(out)?;
+    out.truncate(start.max(out.len() - 1));
+    out.push(close)
 }
 
 /// Prints the rows of columns that lie side by side, as objects.
@@ -207,6 +211,11 @@ pub struct ObjectPrinter<'a> {
 }
 
 impl<'a> ObjectPrinter<'a> {
+    /// With this many columns, going along a row misses the cache at every value. So several rows
+    /// are written at once.
+    pub(crate) const WIDE: usize = 256;
+    pub(crate) const ROWS_AT_ONCE: usize = 16;
+
     /// A printer for `columns`, under the names of `fields`.
     pub fn new(fields: &[Field], columns: &'a [Array]) -> Result<Self> {
         let (mut labels, mut members) = (BufferMut::new(), Vec::with_capacity(fields.len()));
@@ -228,5 +237,28 @@ impl<'a> ObjectPrinter<'a> {
             printer.write_json(row, out)?;
         }
         if self.members.is_empty() { out.extend(b"{}") } else { out.push(b'}') }
+    }
+
+    /// Adds the object for each of `rows`, on a line of its own.
+    pub fn write_lines(&self, mut rows: Range<usize>, out: &mut BufferMut) -> Result<()> {
+        if self.members.len() < Self::WIDE {
+            return rows.try_for_each(|row| self.write_json(row, out).and_then(|()| out.push(b'\n')));
+        }
+        let mut lines: [BufferMut; ObjectPrinter::ROWS_AT_ONCE] = Default::default();
+        for first in rows.clone().step_by(Self::ROWS_AT_ONCE) {
+            let lines = &mut lines[..Self::ROWS_AT_ONCE.min(rows.end - first)];
+            for (label, printer) in &self.members {
+                for (row, line) in (first..).zip(&mut *lines) {
+                    json::copy_start(&self.labels[label.start..], label.len(), line)?;
+                    printer.write_json(row, line)?;
+                }
+            }
+            for line in lines {
+                out.extend(line)?;
+                out.extend(b"}\n")?;
+                line.clear();
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,9 @@
 //! The text of fixed-width values.
 
+use std::ops::Range;
+
 use base64::Engine;
+use bytemuck::Pod;
 
 use super::{UUID_EXTENSION, decimal, time};
 use crate::buffer::BufferMut;
@@ -90,6 +93,30 @@ impl<'a> Scalar<'a> {
                 self.write_unquoted(kind, row, out)?;
                 out.push(b'"')
             }
+        }
+    }
+
+    /// Adds the values in `slots`, each followed by a comma. Token ids and embeddings get a loop of
+    /// their own.
+    pub fn write_each(&self, mut slots: Range<usize>, out: &mut BufferMut) -> Result<()> {
+        #[inline(always)]
+        fn each<T: Pod>(
+            (values, slots): (&[u8], Range<usize>),
+            out: &mut BufferMut,
+            write: impl Fn(T, &mut BufferMut) -> Result<()>,
+        ) -> Result<()> {
+            for &value in &bytemuck::cast_slice(values)[slots] {
+                write(value, out)?;
+                out.push(b',')?;
+            }
+            Ok(())
+        }
+        match (self.kind, self.width) {
+            _ if slots.is_empty() => Ok(()),
+            (Kind::Signed, 4) => each((self.values, slots), out, |value: i32, out| json::write_i64(value.into(), out)),
+            (Kind::Signed, 8) => each((self.values, slots), out, json::write_i64),
+            (Kind::Float32, _) => each((self.values, slots), out, json::write_f32),
+            _ => slots.try_for_each(|slot| self.write_json(slot, out).and_then(|()| out.push(b','))),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::buffer::BufferMut;
 use crate::error::Result;
-use crate::json::{self, padded_digits};
+use crate::json::{self, padded_digits, two_digits};
 use crate::schema::TimeUnit;
 
 /// The Gregorian calendar repeats after 400 years, which have this many days.
@@ -37,15 +37,23 @@ pub(crate) fn days_from_civil(year: i64, month: u32, day: u32) -> Option<i64> {
 /// Adds `2024-02-29`. A year outside 0 to 9999 has a sign.
 pub(super) fn write_date(days: i64, out: &mut BufferMut) -> Result<()> {
     let (year, month, day) = civil_from_days(days);
-    let [y0, y1, y2, y3, m0, m1, d0, d1] =
-        padded_digits(year.unsigned_abs() % 10_000 * 10_000 + u64::from(month * 100 + day));
     if !(0..10_000).contains(&year) {
         out.push(if year < 0 { b'-' } else { b'+' })?;
         if year.abs() >= 10_000 {
             json::write_u64(year.unsigned_abs() / 10_000, out)?;
         }
     }
-    out.extend(&[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1])
+    let year = (year.unsigned_abs() % 10_000) as u32;
+    write_pairs(b"0000-00-00", [(0, year / 100), (2, year), (5, month), (8, day)], out)
+}
+
+/// Adds `form`, with the last two digits of each number at its position.
+#[inline(always)]
+fn write_pairs<const N: usize>(form: &[u8], numbers: [(usize, u32); N], out: &mut BufferMut) -> Result<()> {
+    let room = out.append(form.len())?;
+    room.copy_from_slice(form);
+    numbers.into_iter().for_each(|(position, number)| room[position..][..2].copy_from_slice(&two_digits(number)));
+    Ok(())
 }
 
 /// Splits into seconds, rounded down, and the rest. Each divisor is a constant, which is far quicker.
@@ -71,21 +79,25 @@ fn write_sign(value: i64, unit: TimeUnit, out: &mut BufferMut) -> Result<(u64, u
 
 #[inline]
 fn write_fraction(fraction: u64, unit: TimeUnit, out: &mut BufferMut) -> Result<()> {
-    let [a, b, c, d, e, f, g, h] = padded_digits(fraction);
-    match unit {
-        TimeUnit::Second => Ok(()),
-        TimeUnit::Millisecond => out.extend(&[b'.', f, g, h]),
-        TimeUnit::Microsecond => out.extend(&[b'.', c, d, e, f, g, h]),
-        TimeUnit::Nanosecond => out.extend(&[b'.', b'0' + (fraction / 100_000_000) as u8, a, b, c, d, e, f, g, h]),
-    }
+    let places = unit as usize * 3;
+    let digits = match unit {
+        TimeUnit::Second => return Ok(()),
+        TimeUnit::Millisecond => fraction * 100_000,
+        TimeUnit::Microsecond => fraction * 100,
+        TimeUnit::Nanosecond => fraction / 10,
+    };
+    let room = out.spare::<u8>(10)?;
+    (room[0], room[9]) = (b'.', b'0' + (fraction % 10) as u8);
+    room[1..9].copy_from_slice(&padded_digits(digits));
+    out.advance(1 + places);
+    Ok(())
 }
 
 /// Adds `23:59:59`, for fewer than 100 hours.
 #[inline]
 fn write_clock(seconds: u64, out: &mut BufferMut) -> Result<()> {
-    let [_, _, h0, h1, m0, m1, s0, s1] =
-        padded_digits(seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60);
-    out.extend(&[h0, h1, b':', m0, m1, b':', s0, s1])
+    let seconds = seconds as u32;
+    write_pairs(b"00:00:00", [(0, seconds / 3600), (3, seconds / 60 % 60), (6, seconds % 60)], out)
 }
 
 /// Adds `23:59:59.999`. A value outside the day keeps its sign and all its hours.

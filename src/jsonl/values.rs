@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
+use bytemuck::Pod;
 
 use super::column::{Column, Kind, Rules};
 use super::records::{Context, describe};
@@ -73,6 +74,10 @@ impl Column {
                 let end = read_entries(parts, end, context, rules)?;
                 return self.push_offset(end);
             }
+            // Among native types, marked text is inferred for `{}` alone.
+            (Kind::MarkedText, byte) if rules.inferred && rules.native_nested => {
+                byte == b'{' && !context.scanner.open(b'}') && self.push_text(b"{}")?
+            }
             (Kind::Json, _) | (Kind::MarkedText, b'[' | b'{') => {
                 context.scanner.skip_value(self.depth)?;
                 json::write_on_one_line(context.scanner.since(start), &mut self.values)?;
@@ -90,11 +95,44 @@ impl Column {
     /// Takes an array into the slots from `slot` on, and gives the slot after them.
     fn read_items(&mut self, mut slot: usize, context: &mut Context<'_>, rules: &mut Rules) -> Result<usize> {
         let mut more = context.scanner.open(b']');
+        if more && self.len() == slot {
+            (slot, more) = match self.kind {
+                Kind::Int64 => self.read_numbers(context, |number| number.to_i64())?,
+                Kind::Float64 => self.read_numbers(context, |number| number.to_faithful_f64())?,
+                _ => (slot, more),
+            };
+        }
         while more {
             self.read(slot, context, rules).map_err(|error| self.blame(error, context))?;
             (slot, more) = (slot.saturating_add(1), context.scanner.more(b']')?);
         }
         Ok(slot)
+    }
+
+    /// Token ids and embeddings: takes items for as long as they are numbers that `convert`. Gives
+    /// the next slot, and whether the array goes on.
+    #[inline(never)]
+    fn read_numbers<T: Pod>(
+        &mut self,
+        context: &mut Context<'_>,
+        convert: impl Fn(json::Number<'_>) -> Option<T>,
+    ) -> Result<(usize, bool)> {
+        // A copy of the scanner stays in registers.
+        let (mut scanner, before) = (context.scanner, self.values.len());
+        let mut resume = scanner.position();
+        let more = loop {
+            scanner.peek();
+            let Some(value) = scanner.finite_number().and_then(&convert) else { break true };
+            let Ok(more) = scanner.more(b']') else { break true };
+            self.values.push(value)?;
+            resume = scanner.position();
+            if !more {
+                break false;
+            }
+        };
+        context.scanner.seek(resume);
+        self.validity.push_valid((self.values.len() - before) / size_of::<T>());
+        Ok((self.len(), more))
     }
 
     /// Adds a number to a fixed-width column, and tells whether it fits.

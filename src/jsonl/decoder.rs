@@ -1,0 +1,82 @@
+//! Turning a block into a batch.
+
+use super::ReadOptions;
+use super::blocks::Block;
+use super::column::{Column, Rules};
+use super::infer::Inferred;
+use super::object::Object;
+use super::records::{self, Tally};
+use crate::array::RecordBatch;
+use crate::error::{Error, Result};
+use crate::schema::Schema;
+
+/// The columns that one thread fills, block after block.
+pub(super) struct Decoder {
+    schema: Schema,
+    root: Root,
+    rules: Rules,
+}
+
+enum Root {
+    Columns(Object),
+    Map(Column),
+}
+
+/// What a block gave.
+pub(super) struct Decoded {
+    pub batch: RecordBatch,
+    pub tally: Tally,
+    /// Warnings about the keys that a given schema lacks.
+    pub unknown_keys: Vec<Error>,
+}
+
+impl Decoder {
+    pub fn new(layout: &Inferred, options: &ReadOptions) -> Result<Self> {
+        let &ReadOptions { limits, strict, native_nested, .. } = options;
+        layout.schema.check(&limits)?;
+        let root = match layout.schema.fields() {
+            [map] if layout.records_are_maps => Root::Map(Column::new(map, limits.max_depth)?),
+            fields => {
+                let mut object = Object::new(fields, limits.max_depth.saturating_sub(1))?;
+                object.is_projection = options.columns.is_some();
+                Root::Columns(object)
+            }
+        };
+        let rules = Rules { inferred: options.schema.is_none(), native_nested, strict, limits, padding: 0 };
+        Ok(Self { schema: layout.schema.clone(), root, rules })
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Decodes the first `most_rows` records of `block`.
+    pub fn decode(&mut self, block: &Block, options: &ReadOptions, most_rows: u64) -> Result<Decoded> {
+        let (Self { root, rules, .. }, mut rows, mut unknown_keys) = (&mut *self, 0, Vec::new());
+        rules.padding = 0;
+        let tally = records::for_each(block, options, most_rows, &mut |context| {
+            match root {
+                Root::Columns(object) => object.read(rows, context, rules).inspect_err(|_| object.truncate(rows))?,
+                Root::Map(map) => map.read(rows, context, rules).inspect_err(|_| map.truncate(rows))?,
+            }
+            rows += 1;
+            Ok(())
+        })?;
+        if let (Root::Columns(object), false) = (root, rules.inferred) {
+            object.take_warnings(&mut Vec::new(), &mut unknown_keys);
+        }
+        Ok(Decoded { batch: self.finish(rows)?, tally, unknown_keys })
+    }
+
+    pub fn empty_batch(mut self) -> Result<RecordBatch> {
+        self.finish(0)
+    }
+
+    fn finish(&mut self, rows: usize) -> Result<RecordBatch> {
+        let columns = match &mut self.root {
+            Root::Columns(object) => object.finish(rows, &mut self.rules)?,
+            Root::Map(map) => vec![map.finish(rows, &mut self.rules)?],
+        };
+        RecordBatch::with_num_rows(self.schema.clone(), columns, rows)
+    }
+}
