@@ -92,8 +92,8 @@ fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         let error = err!(Io, "the reader panicked: {}", text.unwrap_or("no message"));
-        // Dropping the payload could panic again.
-        std::mem::forget(payload);
+        // Even dropping the payload may panic.
+        catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
         Err(error)
     })
 }
