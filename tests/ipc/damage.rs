@@ -40,6 +40,15 @@ fn a_few_bytes_cannot_claim_billions_of_nulls() {
 }
 
 #[test]
+fn a_few_bytes_cannot_claim_a_dictionary_of_millions() {
+    let values = vec![Array::nulls(&DataType::Null, 1 << 21).unwrap()];
+    let keys =
+        Array::from_buffers(DataType::dictionary(DataType::Int8, DataType::Null), 1, None, &[vec![0].into()], values);
+    let bytes = write(&[batch_of(keys.unwrap())], &options(IpcFormat::Stream));
+    assert!(read(&bytes).unwrap_err().message().contains("max_batch_bytes"));
+}
+
+#[test]
 fn buffers_must_lie_apart_within_the_body() {
     let bytes = write(&[batch_of(Array::from_strings([Some("x".repeat(480))]).unwrap())], &options(IpcFormat::Stream));
     assert!(read(&patched(&bytes, &[16, 480], &[17, 480])).unwrap_err().message().contains("outside the body"));

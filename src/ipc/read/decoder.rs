@@ -109,6 +109,11 @@ impl Decoder {
     /// Takes in a dictionary batch, unless no chosen column needs it.
     pub fn load_dictionary(&mut self, dictionary: DictionaryHeader, header: &BatchHeader, body: &Body) -> Result<()> {
         let Some(column) = self.dictionary_columns.get(&dictionary.id) else { return Ok(()) };
+        if header.rows / 8 > header.body_len {
+            // Distinct values take at least a bit each, and merging dictionaries costs far more than
+            // that for each value. So only a small dictionary may have values that take nothing.
+            weightless_len(header.rows.saturating_mul(512), &self.limits)?;
+        }
         if self.inner_dictionaries(dictionary.id) > 0 {
             self.dictionaries.apply_deltas(|id| id != dictionary.id)?;
         }
