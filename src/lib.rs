@@ -10,6 +10,7 @@ mod buffer;
 
 mod json;
 mod media;
+mod kernel;
 
 mod schema;
 
@@ -26,6 +27,7 @@ pub mod filter;
 
 pub mod ipc;
 pub mod jsonl;
+pub mod parquet;
 
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};

@@ -93,6 +93,17 @@ impl ValidityBuilder {
         self.bits.truncate(len);
     }
 
+    /// Adds a slot for each bit of `mask`, which has `present` bits set.
+    #[inline]
+    pub(crate) fn extend(&mut self, mask: &BitmapMut, present: usize) -> Result<()> {
+        if present < mask.len() {
+            self.bits.extend_constant(true, self.len - self.bits.len())?;
+            self.bits.extend_from_bytes(bytemuck::cast_slice(mask.words()), 0..mask.len())?;
+        }
+        self.len += mask.len();
+        Ok(())
+    }
+
     /// The bitmap, unless no null was added.
     pub fn finish(mut self) -> Result<Option<Bitmap>> {
         if self.bits.is_empty() {
@@ -264,6 +275,15 @@ impl Array {
                 Self::from_buffers(data_type, self.len, self.validity.clone(), std::slice::from_ref(values), Vec::new())
             }
             _ => Err(err!(TypeMismatch, "{} and {data_type} do not have the same fixed width", self.data_type)),
+        }
+    }
+
+    /// This array with each null slot read as what it holds, unless that might not be a value.
+    /// Text in a null slot must be valid.
+    pub(crate) fn without_needless_validity(self) -> Self {
+        match self.data {
+            Data::Null | Data::Dictionary { .. } | Data::Views { .. } | Data::FixedList { .. } => self,
+            _ => Self { null_count: 0, validity: None, ..self },
         }
     }
 

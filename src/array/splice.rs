@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Array, Data, Integers, view, with_slice};
 use crate::buffer::{Bitmap, BitmapMut, Buffer, BufferMut};
 use crate::error::{Result, ensure, err};
+use crate::kernel::{compact, compact_bits};
 use crate::schema::{DataType, Field, Layout};
 
 /// Consecutive slots of one source array, or else so many nulls.
@@ -71,6 +72,13 @@ impl Array {
     /// The slots whose bit in `keep` is set.
     pub(crate) fn filter(&self, keep: &Bitmap) -> Result<Self> {
         debug_assert_eq!(keep.len(), self.len);
+        if let Data::Fixed { values, width } = &self.data {
+            let (mut kept, len) = (BufferMut::new(), keep.count_ones());
+            kept.reserve((len + 64).min(self.len) * width)?;
+            compact(values, *width, keep.words(), &mut kept)?;
+            let validity = self.validity.as_ref().map(|validity| compact_bits(validity, keep)).transpose()?;
+            return Ok(Self::from_fixed(self.data_type.clone(), len, validity, kept.freeze()));
+        }
         let runs: Vec<_> = keep.runs().map(|slots| Run::of(0, slots)).collect();
         match runs[..] {
             [only] if only.len == self.len => Ok(self.clone()),

@@ -204,6 +204,12 @@ impl BitmapMut {
         self.words.typed()
     }
 
+    /// The number of set bits.
+    #[inline(always)]
+    pub(crate) fn count_ones(&self) -> usize {
+        self.words().iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     /// Forgets the bits and keeps the memory.
     #[inline]
     pub fn clear(&mut self) {

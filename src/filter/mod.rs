@@ -23,6 +23,7 @@ mod literal;
 mod locate;
 mod number;
 mod predicate;
+mod selection;
 mod set;
 mod zones;
 
@@ -30,4 +31,5 @@ pub(crate) use expression::Assumed;
 pub use expression::{Column, Filter, col};
 pub use literal::Literal;
 pub(crate) use predicate::{Condition, Predicate};
+pub(crate) use selection::Selection;
 pub(crate) use zones::Zones;

@@ -1,0 +1,74 @@
+//! Transposing values to and from one stream for each of their bytes.
+
+use super::vectorized;
+
+/// Fills `out` with the values of `width` bytes from number `first` on. `streams` is `width` equal
+/// streams, which must hold those values.
+pub(crate) fn join_streams(streams: &[u8], width: usize, first: usize, out: &mut [u8]) {
+    let stride = streams.len() / width;
+    match width {
+        4 => join::<4>(streams, stride, first, out.as_chunks_mut().0),
+        8 => join::<8>(streams, stride, first, out.as_chunks_mut().0),
+        _ => {
+            for (i, value) in out.chunks_exact_mut(width).enumerate() {
+                value.iter_mut().enumerate().for_each(|(stream, byte)| *byte = streams[stream * stride + first + i]);
+            }
+        }
+    }
+}
+
+fn join<const N: usize>(streams: &[u8], stride: usize, first: usize, out: &mut [[u8; N]]) {
+    let count = out.len();
+    let streams: [&[u8]; N] = std::array::from_fn(|stream| &streams[stream * stride + first..][..count]);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (i, value) in out.iter_mut().enumerate() {
+                let word = (0..N).fold(0u64, |word, stream| word | u64::from(streams[stream][i]) << (8 * stream));
+                value.copy_from_slice(&word.to_le_bytes()[..N]);
+            }
+        },
+    );
+}
+
+/// The reverse of [`join_streams`], for all of `values`. `streams` is as long.
+pub(crate) fn split_streams(values: &[u8], width: usize, streams: &mut [u8]) {
+    let count = values.len() / width;
+    for (index, stream) in streams.chunks_exact_mut(count.max(1)).enumerate() {
+        vectorized(
+            #[inline(always)]
+            || match width {
+                4 => fill(stream, values.as_chunks().0, |value| (u32::from_le_bytes(value) >> (8 * index)) as u8),
+                8 => fill(stream, values.as_chunks().0, |value| (u64::from_le_bytes(value) >> (8 * index)) as u8),
+                _ => stream.iter_mut().zip(values.chunks_exact(width)).for_each(|(byte, value)| *byte = value[index]),
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn fill<const N: usize>(stream: &mut [u8], values: &[[u8; N]], byte_of: impl Fn([u8; N]) -> u8) {
+    stream.iter_mut().zip(values).for_each(|(byte, &value)| *byte = byte_of(value));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::at_each_level;
+
+    #[test]
+    fn transposes_both_ways() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        for width in (1..13).cycle().take(240) {
+            let count = rng.usize(..150);
+            let (values, first): (Vec<u8>, _) = ((0..count * width).map(|_| rng.u8(..)).collect(), rng.usize(..=count));
+            at_each_level(|| {
+                let (mut streams, mut joined) = (vec![0; values.len()], vec![0; (count - first) * width]);
+                split_streams(&values, width, &mut streams);
+                assert!((0..values.len()).all(|i| values[i] == streams[i % width * count + i / width]));
+                join_streams(&streams, width, first, &mut joined);
+                assert_eq!(joined, values[first * width..]);
+            });
+        }
+    }
+}

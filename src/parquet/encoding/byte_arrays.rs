@@ -1,0 +1,255 @@
+//! The three encodings of values that vary in length: PLAIN, DELTA_LENGTH_BYTE_ARRAY and DELTA_BYTE_ARRAY.
+
+use super::delta::{DeltaDecoder, encode_delta};
+use super::{BLOCK, too_few_values};
+use crate::buffer::{Buffer, BufferMut};
+use crate::error::{Result, ensure};
+
+/// Is told the size that the output is about to reach, and may refuse it.
+pub(crate) type Admit<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
+
+/// Most values are short, and one fixed move is cheaper than a call to copy a few bytes.
+const SHORT: usize = 64;
+
+/// Copies the first `len` bytes of `from` to `to`, and perhaps some after them.
+#[inline(always)]
+fn copy_at_least(len: usize, from: &[u8], to: &mut [u8]) {
+    match (from.first_chunk::<SHORT>(), to.first_chunk_mut()) {
+        (Some(from), Some(to)) if len <= SHORT => *to = *from,
+        _ => to[..len].copy_from_slice(&from[..len]),
+    }
+}
+
+/// Values that each follow their 4-byte length.
+#[derive(Clone, Debug)]
+pub(crate) struct PlainBytes {
+    pub data: Buffer,
+    pub position: usize,
+}
+
+/// The length of the first value of `rest`, and what follows the length.
+#[inline(always)]
+fn split_length(rest: &[u8]) -> Result<(usize, &[u8])> {
+    let split = rest.split_first_chunk().map(|(len, rest)| (u32::from_le_bytes(*len) as usize, rest));
+    split.filter(|(len, rest)| *len <= rest.len()).ok_or_else(too_few_values)
+}
+
+impl PlainBytes {
+    pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+        let (mut rest, base, mut written) = (&self.data[self.position..], out.len(), 0);
+        // The rest of the page is the most that can be needed, but may be far more.
+        let mut room = out.spare::<u8>(rest.len().min(out.capacity() - base))?;
+        for end in ends {
+            let (len, value) = split_length(rest)?;
+            if len > room.len() - written {
+                admit(base + written + len)?;
+                out.advance(base + written - out.len());
+                out.reserve(len)?;
+                out.truncate(base);
+                room = out.spare(out.capacity() - base)?;
+            }
+            copy_at_least(len, value, &mut room[written..]);
+            written += len;
+            *end = (base + written) as u32;
+            rest = &value[len..];
+        }
+        out.advance(written);
+        self.position = self.data.len() - rest.len();
+        admit(out.len())
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        let rest = (0..count)
+            .try_fold(&self.data[self.position..], |rest, _| split_length(rest).map(|(len, value)| &value[len..]))?;
+        self.position = self.data.len() - rest.len();
+        Ok(())
+    }
+}
+
+/// All the lengths, then all the bytes.
+#[derive(Clone, Debug)]
+pub(crate) struct DeltaLengths {
+    lengths: DeltaDecoder,
+    data: Buffer,
+    position: usize,
+}
+
+impl DeltaLengths {
+    pub fn new(data: Buffer) -> Result<Self> {
+        let lengths = DeltaDecoder::new(data)?;
+        Ok(Self { data: lengths.rest()?, lengths, position: 0 })
+    }
+
+    /// Fills `lengths`, and gives the bytes from the first of those values to the end of the page.
+    fn next(&mut self, lengths: &mut [u32]) -> Result<(usize, &[u8])> {
+        self.lengths.read(lengths, |length| length as u32)?;
+        let (rest, total) = (&self.data[self.position..], lengths.iter().map(|&length| u64::from(length)).sum::<u64>());
+        if total > rest.len() as u64 {
+            return Err(too_few_values());
+        }
+        self.position += total as usize;
+        Ok((total as usize, rest))
+    }
+
+    pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+        let (total, bytes) = self.next(ends)?;
+        admit(out.len() + total)?;
+        let mut end = out.len() as u32;
+        for length in ends {
+            end += *length;
+            *length = end;
+        }
+        out.extend(&bytes[..total])
+    }
+
+    /// `count` is at most a block.
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        self.next(&mut [0; BLOCK][..count]).map(drop)
+    }
+}
+
+/// Each value as the length that it shares with the one before, and the rest of it.
+#[derive(Clone, Debug)]
+pub(crate) struct DeltaBytes {
+    prefixes: DeltaDecoder,
+    suffixes: DeltaLengths,
+    previous: Vec<u8>,
+}
+
+impl DeltaBytes {
+    pub fn new(data: Buffer) -> Result<Self> {
+        let prefixes = DeltaDecoder::new(data)?;
+        Ok(Self { suffixes: DeltaLengths::new(prefixes.rest()?)?, prefixes, previous: Vec::new() })
+    }
+
+    /// Fills `prefixes` and `lengths`. Gives the size of those values together, and their suffixes.
+    fn next(&mut self, prefixes: &mut [u32], lengths: &mut [u32]) -> Result<(usize, &[u8], &mut Vec<u8>)> {
+        self.prefixes.read(prefixes, |length| length as u32)?;
+        let (_, suffixes) = self.suffixes.next(lengths)?;
+        let (mut before, mut total) = (self.previous.len(), 0usize);
+        for (&prefix, &length) in prefixes.iter().zip(&*lengths) {
+            ensure!(
+                prefix as usize <= before,
+                Corrupt,
+                "a value shares {prefix} bytes with one of {before}; parquet-mr before 1.8 wrote such pages by mistake"
+            );
+            before = prefix as usize + length as usize;
+            total = total.saturating_add(before);
+        }
+        Ok((total, suffixes, &mut self.previous))
+    }
+
+    /// `ends` is at most a block.
+    pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+        let prefixes = &mut [0; BLOCK][..ends.len()];
+        let (total, mut suffixes, previous) = self.next(prefixes, ends)?;
+        let base = out.len();
+        admit(base.saturating_add(total))?;
+        let room = out.spare::<u8>(total + SHORT)?;
+        let (mut before, mut written) = (0, 0);
+        for (index, (end, &prefix)) in ends.iter_mut().zip(&*prefixes).enumerate() {
+            let (prefix, suffix) = (prefix as usize, *end as usize);
+            match prefix {
+                _ if index == 0 => room[..prefix].copy_from_slice(&previous[..prefix]),
+                ..=32 => room.copy_within(before..before + 32, written),
+                _ => room.copy_within(before..before + prefix, written),
+            }
+            copy_at_least(suffix, suffixes, &mut room[written + prefix..]);
+            suffixes = &suffixes[suffix..];
+            (before, written) = (written, written + prefix + suffix);
+            *end = (base + written) as u32;
+        }
+        if !ends.is_empty() {
+            room[before..written].clone_into(previous);
+        }
+        out.advance(written);
+        Ok(())
+    }
+
+    /// `count` is at most a block.
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        let (prefixes, lengths) = (&mut [0; BLOCK][..count], &mut [0; BLOCK][..count]);
+        let (_, mut suffixes, previous) = self.next(prefixes, lengths)?;
+        for (&prefix, &length) in prefixes.iter().zip(&*lengths) {
+            let suffix;
+            (suffix, suffixes) = suffixes.split_at(length as usize);
+            previous.truncate(prefix as usize);
+            previous.extend_from_slice(suffix);
+        }
+        Ok(())
+    }
+}
+
+/// Values that lie end to end: value `i` is between `offsets[i]` and `offsets[i + 1]` in `data`.
+#[derive(Clone, Copy)]
+pub(crate) struct ByteValues<'a> {
+    pub offsets: &'a [u32],
+    pub data: &'a [u8],
+}
+
+impl<'a> ByteValues<'a> {
+    pub fn len(self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> &'a [u8] {
+        &self.data[self.offsets[index] as usize..self.offsets[index + 1] as usize]
+    }
+
+    /// The length of each value, and the data from its start on.
+    #[inline]
+    pub fn starts(self) -> impl ExactSizeIterator<Item = (usize, &'a [u8])> {
+        self.offsets.windows(2).map(move |pair| ((pair[1] - pair[0]) as usize, &self.data[pair[0] as usize..]))
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl ExactSizeIterator<Item = &'a [u8]> {
+        self.starts().map(|(len, from)| &from[..len])
+    }
+
+    /// All the values together.
+    pub fn joined(self) -> &'a [u8] {
+        &self.data[self.offsets[0] as usize..self.offsets[self.len()] as usize]
+    }
+}
+
+pub(crate) fn encode_plain_bytes(values: ByteValues<'_>, out: &mut BufferMut) -> Result<()> {
+    let size = values.joined().len() + 4 * values.len();
+    let mut room = out.spare::<u8>(size + SHORT)?;
+    for (len, from) in values.starts() {
+        room[..4].copy_from_slice(&(len as u32).to_le_bytes());
+        copy_at_least(len, from, &mut room[4..]);
+        room = &mut room[4 + len..];
+    }
+    out.advance(size);
+    Ok(())
+}
+
+pub(crate) fn encode_delta_lengths(values: ByteValues<'_>, out: &mut BufferMut) -> Result<()> {
+    encode_delta(&values.starts().map(|(len, _)| len as i32).collect::<Vec<_>>(), out)?;
+    out.extend(values.joined())
+}
+
+pub(crate) fn encode_delta_bytes(values: ByteValues<'_>, out: &mut BufferMut) -> Result<()> {
+    let mut previous: &[u8] = &[];
+    let prefixes: Vec<i32> =
+        values.iter().map(|value| shared_prefix(std::mem::replace(&mut previous, value), value) as i32).collect();
+    encode_delta(&prefixes, out)?;
+    encode_delta(
+        &values.starts().zip(&prefixes).map(|((len, _), prefix)| len as i32 - prefix).collect::<Vec<_>>(),
+        out,
+    )?;
+    let (room, mut written) = (out.spare::<u8>(values.joined().len() + SHORT)?, 0);
+    for ((len, from), &prefix) in values.starts().zip(&prefixes) {
+        copy_at_least(len - prefix as usize, &from[prefix as usize..], &mut room[written..]);
+        written += len - prefix as usize;
+    }
+    out.advance(written);
+    Ok(())
+}
+
+fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
+    let whole = 8 * a.as_chunks::<8>().0.iter().zip(b.as_chunks().0).take_while(|(a, b)| a == b).count();
+    whole + a[whole..].iter().zip(&b[whole..]).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,153 @@
+//! Decoding the mix of repeated and bit-packed runs that holds levels, indices and Booleans.
+
+use super::too_few_values;
+use crate::buffer::{BitmapMut, Buffer, load_bits, low_bits};
+use crate::error::{Result, ensure, err};
+use crate::kernel::{Lane, vectorized};
+use crate::parquet::thrift::Reader;
+
+/// The bits that values up to `max` need.
+pub(crate) fn bit_width(max: u64) -> usize {
+    (u64::BITS - max.leading_zeros()) as usize
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HybridDecoder {
+    data: Buffer,
+    width: usize,
+    /// Where the next run's header is.
+    position: usize,
+    run: Run,
+    /// The values left in `run`.
+    left: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Run {
+    Repeated(u32),
+    /// The next value is number `next` of those packed from byte `start` on.
+    Packed {
+        start: usize,
+        next: usize,
+    },
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self::Repeated(0)
+    }
+}
+
+impl HybridDecoder {
+    pub fn new(data: Buffer, width: usize) -> Result<Self> {
+        ensure!(width <= 32, Corrupt, "the bit width is {width}, but cannot be over 32");
+        // With no bits to a value every value is 0, whatever runs the writer saw fit to give.
+        Ok(if width == 0 { Self::repeating(0) } else { Self { data, width, ..Self::default() } })
+    }
+
+    /// Gives `value` for ever.
+    pub fn repeating(value: u32) -> Self {
+        Self { run: Run::Repeated(value), left: usize::MAX, ..Self::default() }
+    }
+
+    /// Reads `data` as one packed run with no header.
+    pub fn packed(data: Buffer, width: usize) -> Self {
+        Self { position: data.len(), run: Run::Packed { start: 0, next: 0 }, left: data.len() * 8 / width, data, width }
+    }
+
+    /// Starts the next run that has values, if this one is used up.
+    #[inline(always)]
+    fn refill(&mut self) -> Result<()> {
+        while self.left == 0 {
+            let mut reader = Reader::new(&self.data, self.position);
+            let header = reader.count().map_err(|_| too_few_values())?;
+            let (count, start) = (header >> 1, reader.position());
+            let available = self.data.len() - start;
+            if header & 1 == 0 {
+                let size = self.width.div_ceil(8);
+                if size > available {
+                    return Err(too_few_values());
+                }
+                let value = load_bits(&self.data, start * 8) & low_bits(size * 8);
+                (self.run, self.left, self.position) = (Run::Repeated(value as u32), count, start + size);
+            } else {
+                // Some writers leave out the padding of the last run.
+                let size = count.saturating_mul(self.width);
+                let left = if size <= available { count * 8 } else { available * 8 / self.width };
+                (self.run, self.left, self.position) =
+                    (Run::Packed { start, next: 0 }, left, start + size.min(available));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes up to `wanted` values, all of one run. Gives the run as it was, and how many.
+    #[inline(always)]
+    fn take(&mut self, wanted: usize) -> Result<(Run, usize)> {
+        self.refill()?;
+        let (run, count) = (self.run, wanted.min(self.left));
+        self.left -= count;
+        if let Run::Packed { next, .. } = &mut self.run {
+            *next += count;
+        }
+        Ok((run, count))
+    }
+
+    /// How many of the next values are known to be `value`, without decoding any.
+    #[inline]
+    pub fn run_of(&mut self, value: u32) -> Result<usize> {
+        self.refill()?;
+        Ok(if matches!(self.run, Run::Repeated(repeated) if repeated == value) { self.left } else { 0 })
+    }
+
+    pub fn skip(&mut self, mut count: usize) -> Result<()> {
+        while count > 0 {
+            count -= self.take(count)?.1;
+        }
+        Ok(())
+    }
+
+    /// Fills `out`. The width must fit `T`.
+    pub fn read<T: Lane>(&mut self, mut out: &mut [T]) -> Result<()> {
+        vectorized(
+            #[inline(always)]
+            || {
+                while !out.is_empty() {
+                    let (run, count) = self.take(out.len())?;
+                    match run {
+                        // Filling too much costs less than a loop whose length cannot be predicted.
+                        Run::Repeated(value) if count <= 32 && out.len() >= 32 => {
+                            out[..32].fill(T::truncate(value.into()))
+                        }
+                        Run::Repeated(value) => out[..count].fill(T::truncate(value.into())),
+                        Run::Packed { start, next } => {
+                            T::unpack(&self.data[start..], self.width, next, &mut out[..count])
+                        }
+                    }
+                    out = &mut std::mem::take(&mut out)[count..];
+                }
+                Ok(())
+            },
+        )
+    }
+
+    /// Appends `count` values of width 1, which when packed are a bitmap already.
+    pub fn read_bits(&mut self, mut count: usize, out: &mut BitmapMut) -> Result<()> {
+        while count > 0 {
+            let (run, taken) = self.take(count)?;
+            match run {
+                Run::Repeated(value @ 2..) => {
+                    return Err(err!(Corrupt, "a level or Boolean is {value}, but cannot be over 1"));
+                }
+                Run::Repeated(bit) if taken <= 64 => out.push_word(u64::from(bit).wrapping_neg(), taken)?,
+                Run::Repeated(bit) => out.extend_constant(bit == 1, taken)?,
+                Run::Packed { start, next } if taken <= 64 => {
+                    out.push_word(load_bits(&self.data, start * 8 + next), taken)?
+                }
+                Run::Packed { start, next } => out.extend_from_bytes(&self.data[start..], next..next + taken)?,
+            }
+            count -= taken;
+        }
+        Ok(())
+    }
+}

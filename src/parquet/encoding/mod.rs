@@ -1,0 +1,39 @@
+//! The encodings of values and levels.
+//!
+//! A decoder owns its page, writes into the caller's output, and can stop, resume and skip anywhere.
+
+mod alp;
+mod byte_arrays;
+mod decoder;
+mod delta;
+mod hybrid;
+mod hybrid_encoder;
+
+pub(crate) use byte_arrays::{ByteValues, encode_delta_bytes, encode_delta_lengths, encode_plain_bytes};
+pub(crate) use decoder::{Decoder, Stored};
+pub(crate) use delta::encode_delta;
+pub(crate) use hybrid::{HybridDecoder, bit_width};
+pub(crate) use hybrid_encoder::{encode_bits, encode_hybrid, encode_run};
+
+use super::thrift::write_varint;
+use crate::buffer::BufferMut;
+use crate::error::{Error, Result, err};
+
+/// How many values are handled at a time, so that the work in between stays in the first-level cache.
+pub(crate) const BLOCK: usize = 1024;
+
+#[cold]
+fn too_few_values() -> Error {
+    err!(Corrupt, "the page holds fewer values than its header and levels call for")
+}
+
+#[inline]
+fn push_varint(value: u64, out: &mut BufferMut) -> Result<()> {
+    let (room, mut len) = (out.spare::<u8>(10)?, 0);
+    write_varint(value, |byte| {
+        room[len] = byte;
+        len += 1;
+    });
+    out.advance(len);
+    Ok(())
+}

@@ -1,0 +1,188 @@
+//! The metadata of one column in one row group.
+
+use std::ops::Range;
+
+use super::file::to_metadata;
+use super::{RowGroupMetadata, Statistics};
+use crate::codec::Codec;
+use crate::error::{Result, ensure, err};
+use crate::parquet::format::{ColumnChunk, ColumnMetaData, Encoding, PageType, PhysicalType};
+use crate::parquet::schema::{ColumnDescriptor, SortOrder};
+use crate::parquet::thrift::Lazy;
+use crate::schema::Metadata;
+
+/// One column of one row group.
+#[derive(Clone, Debug)]
+pub struct ColumnChunkMetadata<'a> {
+    pub(crate) group: RowGroupMetadata<'a>,
+    pub(crate) index: usize,
+    /// Without its `meta_data`, which is beside it.
+    chunk: ColumnChunk<'a>,
+    pub(super) meta: ColumnMetaData<'a>,
+}
+
+/// How large a column chunk is once decoded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SizeStatistics {
+    /// The bytes in all its text or binary values.
+    pub unencoded_bytes: Option<u64>,
+    /// How often each repetition level occurs.
+    pub repetition_levels: Option<Vec<u64>>,
+    /// How often each definition level occurs.
+    pub definition_levels: Option<Vec<u64>>,
+}
+
+/// A count or size that a writer may have left negative.
+pub(super) fn count(value: i64) -> Option<u64> {
+    value.try_into().ok()
+}
+
+impl<'a> ColumnChunkMetadata<'a> {
+    #[inline]
+    pub(super) fn new(group: RowGroupMetadata<'a>, index: usize, mut chunk: ColumnChunk<'a>) -> Result<Self> {
+        let meta = chunk.meta_data.take();
+        ensure!(meta.is_some() || chunk.crypto_metadata.is_none(), Unsupported, "{ENCRYPTED}");
+        Ok(Self { group, index, meta: meta.ok_or_else(|| err!(Corrupt, "the column chunk has no metadata"))?, chunk })
+    }
+
+    /// Fails if the pages cannot be read, whatever the codec.
+    #[inline]
+    pub(crate) fn check_readable(&self) -> Result<()> {
+        ensure!(!self.is_encrypted(), Unsupported, "{ENCRYPTED}");
+        let (found, declared) = (self.meta.physical_type, self.column().physical);
+        ensure!(found == declared, Corrupt, "the column chunk holds {found}, but the schema says {declared}");
+        match self.chunk.file_path.as_deref() {
+            None | Some([]) => Ok(()),
+            Some(path) => Err(err!(
+                Unsupported,
+                "the column's pages are in another file; open {:?} instead",
+                String::from_utf8_lossy(path)
+            )),
+        }
+    }
+
+    /// The leaf column that this is a chunk of.
+    pub fn column(&self) -> &'a ColumnDescriptor {
+        &self.group.file.columns()[self.index]
+    }
+
+    /// The codec that compresses its pages.
+    pub fn codec(&self) -> Codec {
+        Codec::from_id(self.meta.codec)
+    }
+
+    /// The encodings of its values and levels.
+    pub fn encodings(&self) -> Vec<Encoding> {
+        self.meta.encodings.as_ref().and_then(|encodings| encodings.get().ok()).unwrap_or_default()
+    }
+
+    /// The number of values, nulls and empty lists included.
+    pub fn num_values(&self) -> u64 {
+        count(self.meta.num_values).unwrap_or(0)
+    }
+
+    /// The size of its pages as stored, with their headers.
+    pub fn compressed_size(&self) -> u64 {
+        count(self.meta.total_compressed_size).unwrap_or(0)
+    }
+
+    /// The size of its pages before compression, with their headers.
+    pub fn uncompressed_size(&self) -> u64 {
+        count(self.meta.total_uncompressed_size).unwrap_or(0)
+    }
+
+    /// Where its pages are in the file.
+    pub fn byte_range(&self) -> Range<u64> {
+        // Either offset may be 0 for "none", so the lower one past the magic number is the start.
+        let offsets = [self.meta.dictionary_page_offset.unwrap_or(0), self.meta.data_page_offset];
+        let start = offsets.into_iter().filter(|&offset| offset > 0).min().unwrap_or(0) as u64;
+        start..start + self.compressed_size()
+    }
+
+    /// Whether it is encrypted. Such a chunk cannot be read.
+    pub fn is_encrypted(&self) -> bool {
+        self.chunk.crypto_metadata.is_some()
+    }
+
+    /// Whether it has a bloom filter.
+    pub fn has_bloom_filter(&self) -> bool {
+        self.bloom_filter_range().is_some()
+    }
+
+    /// Its own key-value pairs.
+    pub fn key_values(&self) -> Metadata {
+        to_metadata(&self.meta.key_value_metadata.as_ref().and_then(|pairs| pairs.get().ok()).unwrap_or_default())
+    }
+
+    /// Its statistics, without any bound that cannot be trusted.
+    pub fn statistics(&self) -> Option<Statistics> {
+        Some(Statistics::new(&self.meta.statistics.as_ref()?.get().ok()?, self))
+    }
+
+    /// Its size statistics, without any histogram of the wrong length.
+    pub fn size_statistics(&self) -> Option<SizeStatistics> {
+        let sizes = self.meta.size_statistics.as_ref()?;
+        let histogram = |counts: &Option<Lazy<'a, Vec<i64>>>, max_level: u8| {
+            let counts = counts.as_ref()?.get().ok().filter(|counts| counts.len() == usize::from(max_level) + 1)?;
+            counts.into_iter().map(count).collect()
+        };
+        Some(SizeStatistics {
+            unencoded_bytes: self.unencoded_bytes(),
+            repetition_levels: histogram(&sizes.repetition_level_histogram, self.column().max_repetition),
+            definition_levels: histogram(&sizes.definition_level_histogram, self.column().max_definition),
+        })
+    }
+
+    pub(crate) fn unencoded_bytes(&self) -> Option<u64> {
+        count(self.meta.size_statistics.as_ref()?.unencoded_byte_array_data_bytes?)
+    }
+
+    /// Whether the metadata shows that every data page holds dictionary indices.
+    pub(crate) fn is_all_dictionary(&self) -> bool {
+        let pages = self.meta.encoding_stats.as_ref().and_then(|pages| pages.get().ok()).unwrap_or_default();
+        let mut data_pages =
+            pages.iter().filter(|pages| pages.page_type != PageType::DICTIONARY_PAGE && pages.count != 0).peekable();
+        data_pages.peek().is_some() && data_pages.all(|pages| pages.encoding.is_dictionary())
+    }
+
+    /// Where the dictionary page is, if the metadata says.
+    pub(crate) fn dictionary_range(&self) -> Option<Range<u64>> {
+        let range = count(self.meta.dictionary_page_offset?)?..count(self.meta.data_page_offset)?;
+        (range.start > 0 && !range.is_empty() && range.end <= self.group.file.file_size).then_some(range)
+    }
+
+    /// Whether the file says in which order this column's bounds are, and it is one that we know.
+    pub(super) fn has_known_order(&self) -> bool {
+        let (column, orders) = (self.column(), &self.group.file.column_orders);
+        let order = orders.get(self.index).filter(|_| orders.len() == self.group.file.columns().len());
+        order.is_some_and(|order| match column.order {
+            SortOrder::Undefined => false,
+            _ if column.physical == PhysicalType::INT96 => order.int96_order.is_some(),
+            SortOrder::Float => order.type_order.or(order.total_order).is_some(),
+            _ => order.type_order.is_some(),
+        })
+    }
+
+    /// The bytes at `offset`, if they lie in the file and are not encrypted.
+    fn extent(&self, offset: Option<i64>, len: Option<i32>) -> Option<Range<u64>> {
+        let (start, len) = (count(offset?)?, count(len?.into())?);
+        (start > 0 && len > 0 && start + len <= self.group.file.file_size && !self.is_encrypted())
+            .then_some(start..start + len)
+    }
+
+    pub(crate) fn offset_index_range(&self) -> Option<Range<u64>> {
+        self.extent(self.chunk.offset_index_offset, self.chunk.offset_index_length)
+    }
+
+    pub(crate) fn column_index_range(&self) -> Option<Range<u64>> {
+        self.extent(self.chunk.column_index_offset, self.chunk.column_index_length)
+    }
+
+    /// The bloom filter, or where older writers give no length, enough bytes for its header.
+    pub(crate) fn bloom_filter_range(&self) -> Option<Range<u64>> {
+        self.extent(self.meta.bloom_filter_offset, self.meta.bloom_filter_length.or(Some(32)))
+    }
+}
+
+const ENCRYPTED: &str = "the column is encrypted, and encryption is not supported; leave it out to read the others";

@@ -1,0 +1,60 @@
+//! A column chunk's dictionary.
+
+use std::sync::Arc;
+
+use super::pages::{Pages, inflate};
+use super::values::Values;
+use super::worker::{Budget, Context};
+use crate::array::{Array, Data};
+use crate::error::{Result, ensure};
+use crate::kernel::GATHER_PADDING;
+use crate::parquet::encoding::{Decoder, Stored};
+use crate::parquet::format::Encoding;
+
+/// The entries, already converted and validated, so that a lookup is only a copy.
+#[derive(Clone, Debug)]
+pub(super) struct Dictionary {
+    pub entries: Arc<Array>,
+    /// The length of the longest text or binary entry.
+    pub longest: usize,
+}
+
+impl Dictionary {
+    pub fn load(pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
+        Self::decode(pages, cx).map_err(|error| error.context("in the dictionary page"))
+    }
+
+    fn decode(pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
+        let (page, column) = (pages.dictionary(cx)?, cx.column);
+        let is_plain = page.encoding == Encoding::PLAIN || page.encoding.is_dictionary();
+        ensure!(is_plain, Unsupported, "the encoding {} is not supported", page.encoding);
+        let body = inflate(pages.stored(&page, cx)?, cx.chunk.codec, page.header.uncompressed_page_size as usize, cx)?;
+        let least_size = match column.stored {
+            Stored::Bits => page.len.div_ceil(8),
+            Stored::Fixed(width) => page.len.saturating_mul(width),
+            Stored::Bytes => page.len.saturating_mul(4),
+        };
+        ensure!(least_size <= body.len(), Corrupt, "{} bytes cannot hold {} values", body.len(), page.len);
+
+        // The dictionary outlives the batch, and is bounded by its page.
+        let budget = Budget::new(usize::MAX, cx.file.options.limits);
+        let cx = &mut Context { budget: &budget, worker: &mut *cx.worker, ..*cx };
+        let mut values = Values::new(column, page.len, body.len() - least_size + GATHER_PADDING)?;
+        values.read(
+            &mut Decoder::new(Encoding::PLAIN, column.physical, column.stored, body)?,
+            None,
+            page.len,
+            page.len,
+            cx,
+        )?;
+        values.pad(GATHER_PADDING)?;
+        let entries = values.finish(column, None);
+        let longest = match entries.data() {
+            Data::Bytes { offsets, .. } => {
+                offsets.buffer().typed::<u32>().windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        Ok(Self { entries: Arc::new(entries), longest: longest as usize })
+    }
+}

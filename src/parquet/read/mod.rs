@@ -1,0 +1,27 @@
+//! Reading: from a query, through row groups, columns and pages, to batches.
+
+mod assemble;
+mod batches;
+mod chunk;
+mod decode;
+mod dictionary;
+mod file;
+mod leaf;
+mod options;
+mod page;
+mod pages;
+mod prefetch;
+mod projection;
+mod prune;
+mod query;
+mod reader;
+mod shape;
+mod stats;
+mod values;
+mod worker;
+
+pub use batches::Batches;
+pub use options::ReadOptions;
+pub use query::Query;
+pub use reader::ParquetReader;
+pub use stats::ScanStats;

@@ -1,0 +1,133 @@
+//! The columns, and parts of columns, that a query reads.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::query::Pick;
+use crate::error::{Result, ensure, err};
+use crate::parquet::metadata::FileMetadata;
+use crate::parquet::schema::{FIELD_ID, Kind, Node};
+use crate::schema::{DataType, Field, resolve_path};
+
+/// Some fields to read. A leaf's number in these nodes is its position in `leaves`.
+#[derive(Debug, Default)]
+pub(super) struct Projection {
+    pub roots: Vec<Node>,
+    /// The positions of each root's leaves.
+    pub leaves_of: Vec<Range<usize>>,
+    /// The leaf column at each position.
+    pub leaves: Vec<usize>,
+    /// Whether a dictionary must have the field's own type, and no value twice.
+    pub exact_dictionaries: bool,
+}
+
+impl Projection {
+    /// The columns that `picks` name, in the order that they first do; or all.
+    pub fn of_columns(file: &FileMetadata, picks: Option<&[Pick]>) -> Result<Self> {
+        let mut projection = Self { exact_dictionaries: true, ..Self::default() };
+        let roots = &file.tree.roots;
+        let Some(picks) = picks else {
+            roots.iter().for_each(|root| projection.add(root.clone()));
+            return Ok(projection);
+        };
+        let mut by_name = HashMap::new();
+        // A search for each name would be quadratic on a wide file.
+        if picks.len() > 16 {
+            by_name.extend(roots.iter().map(|root| root.field.name()).zip(0..roots.len()).rev());
+        }
+        let (mut order, mut paths) = (Vec::new(), HashMap::<usize, Vec<Vec<usize>>>::new());
+        for pick in picks {
+            let path = match pick {
+                Pick::Name(name) => by_name
+                    .get(name.as_str())
+                    .map_or_else(|| resolve_path(file.schema().fields(), name), |&index| Ok(vec![index]))?,
+                Pick::FieldId(id) => {
+                    find_id(roots, &id.to_string()).ok_or_else(|| err!(InvalidInput, "no field has the id {id}"))?
+                }
+                &Pick::Index(index) => {
+                    ensure!(
+                        index < roots.len(),
+                        InvalidInput,
+                        "there is no column {index}: the file has {}, counted from 0",
+                        roots.len()
+                    );
+                    vec![index]
+                }
+            };
+            let within = paths.entry(path[0]).or_default();
+            order.extend(within.is_empty().then_some(path[0]));
+            within.push(path[1..].to_vec());
+        }
+        for index in order {
+            projection.add(pruned(&roots[index], &paths[&index]));
+        }
+        Ok(projection)
+    }
+
+    /// The field at each of a filter's `paths`, null wherever a struct around it is.
+    pub fn of_filter(file: &FileMetadata, paths: &[Vec<usize>]) -> Self {
+        let mut projection = Self::default();
+        for path in paths {
+            let node = path[1..].iter().fold(&file.tree.roots[path[0]], |node, &child| &node.children()[child]);
+            let data_type = match node.kind {
+                // Text is tested once for each entry of its dictionary.
+                Kind::Leaf(column) => match file.columns()[column].data_type() {
+                    text @ (DataType::Utf8 | DataType::Binary) => DataType::dictionary(DataType::Int32, text.clone()),
+                    other => other.clone(),
+                },
+                _ => node.field.data_type().clone(),
+            };
+            projection.add(Node { field: Field::new(node.field.name(), data_type, true), ..node.clone() });
+        }
+        projection
+    }
+
+    fn add(&mut self, mut root: Node) {
+        fn renumber(node: &mut Node, leaves: &mut Vec<usize>) {
+            match &mut node.kind {
+                Kind::Leaf(number) => leaves.push(std::mem::replace(number, leaves.len())),
+                Kind::Struct(children) => children.iter_mut().for_each(|child| renumber(child, leaves)),
+                Kind::List(item) => renumber(item, leaves),
+            }
+        }
+        let first = self.leaves.len();
+        renumber(&mut root, &mut self.leaves);
+        self.leaves_of.push(first..self.leaves.len());
+        self.roots.push(root);
+    }
+}
+
+fn find_id(nodes: &[Node], id: &str) -> Option<Vec<usize>> {
+    nodes.iter().enumerate().find_map(|(index, node)| match node.field.metadata().get(FIELD_ID) == Some(id) {
+        true => Some(vec![index]),
+        false => Some([vec![index], find_id(node.children(), id)?].concat()),
+    })
+}
+
+/// `node` with only what lies on or below `paths`. A map always keeps its keys, and some value.
+fn pruned(node: &Node, paths: &[Vec<usize>]) -> Node {
+    if paths.iter().any(Vec::is_empty) {
+        return node.clone();
+    }
+    let below = |child: usize| {
+        paths.iter().filter(|path| path.first() == Some(&child)).map(|path| path[1..].to_vec()).collect::<Vec<_>>()
+    };
+    let (data_type, kind) = match (&node.kind, node.field.data_type()) {
+        (Kind::List(item), list) => {
+            let mut within = below(0);
+            if matches!(list, DataType::Map(..)) {
+                let names_value = within.iter().any(|path| path.first() == Some(&1));
+                within.extend([vec![0]].into_iter().chain((!names_value).then(|| vec![1])));
+            }
+            let item = pruned(item, &within);
+            (list.map_children(|_| item.field.clone()), Kind::List(Box::new(item)))
+        }
+        _ => {
+            let wanted = node.children().iter().enumerate().map(|(index, child)| (child, below(index)));
+            let children: Vec<_> =
+                wanted.filter(|(_, within)| !within.is_empty()).map(|(child, within)| pruned(child, &within)).collect();
+            (DataType::Struct(children.iter().map(|child| child.field.clone()).collect()), Kind::Struct(children))
+        }
+    };
+    Node { field: node.field.clone().with_data_type(data_type), levels: node.levels, kind }
+}

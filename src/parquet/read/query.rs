@@ -1,0 +1,145 @@
+//! Which columns and rows to read.
+
+use std::ops::Range;
+
+use crate::error::{Result, ensure};
+use crate::filter::{Filter, Selection};
+use crate::parquet::metadata::FileMetadata;
+
+/// Which columns and rows of a file to read. The default is all of them.
+///
+/// Rows are chosen by position first, then by the filter, and then by `offset` and `limit`. They
+/// always come in the file's order, once each.
+///
+/// ```
+/// use herringbone::filter::col;
+/// use herringbone::parquet::Query;
+///
+/// let query = Query::new().columns(["id", "image.path"]).filter(col("score").gt(0.5)).limit(10);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Query {
+    pub(super) columns: Option<Vec<Pick>>,
+    pub(super) filter: Option<Filter>,
+    pub(super) rows: Option<Selection>,
+    pub(super) offset: usize,
+    pub(super) limit: Option<usize>,
+    /// The last row that was asked for by index, which must exist.
+    last_index: Option<u64>,
+    row_groups: Option<Vec<usize>>,
+    byte_range: Option<Range<u64>>,
+}
+
+/// One way to name a column or a part of one.
+#[derive(Clone, Debug)]
+pub(super) enum Pick {
+    Name(String),
+    Index(usize),
+    FieldId(i32),
+}
+
+fn saturated(row: u64) -> usize {
+    row.try_into().unwrap_or(usize::MAX)
+}
+
+impl Query {
+    /// Every column of every row.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn pick(mut self, picks: impl Iterator<Item = Pick>) -> Self {
+        self.columns.get_or_insert_default().extend(picks);
+        self
+    }
+
+    /// Adds columns by name, in this order. A dotted path such as `meta.source` keeps just that
+    /// part of a nested column, but a column with exactly that name wins.
+    pub fn columns<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        self.pick(names.into_iter().map(|name| Pick::Name(name.as_ref().to_owned())))
+    }
+
+    /// Adds top-level columns by position.
+    pub fn column_indices(self, indices: impl IntoIterator<Item = usize>) -> Self {
+        self.pick(indices.into_iter().map(Pick::Index))
+    }
+
+    /// Adds columns, or parts of them, by their Parquet field ids.
+    pub fn field_ids(self, ids: impl IntoIterator<Item = i32>) -> Self {
+        self.pick(ids.into_iter().map(Pick::FieldId))
+    }
+
+    /// Keeps exactly the rows that match. Its columns need not be among those read.
+    pub fn filter(self, filter: Filter) -> Self {
+        let filter = match self.filter {
+            Some(earlier) => earlier.and(filter),
+            None => filter,
+        };
+        Self { filter: Some(filter), ..self }
+    }
+
+    /// Keeps only these row groups.
+    pub fn row_groups(self, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self { row_groups: Some(indices.into_iter().collect()), ..self }
+    }
+
+    /// Keeps only the row groups whose middle byte is in `range`, as Spark-style engines assign
+    /// them. Ranges that tile the file give each row group to exactly one.
+    pub fn byte_range(self, range: Range<u64>) -> Self {
+        Self { byte_range: Some(range), ..self }
+    }
+
+    /// Adds a range of the file's rows to keep. What lies past the last row is ignored.
+    pub fn rows(self, range: Range<u64>) -> Self {
+        self.add_rows(std::iter::once(range))
+    }
+
+    /// Adds single rows of the file to keep. One that does not exist is an error.
+    pub fn row_indices(mut self, indices: impl IntoIterator<Item = u64>) -> Self {
+        let indices: Vec<_> = indices.into_iter().collect();
+        self.last_index = self.last_index.max(indices.iter().copied().max());
+        self.add_rows(indices.into_iter().map(|row| row..row.saturating_add(1)))
+    }
+
+    fn add_rows(self, ranges: impl Iterator<Item = Range<u64>>) -> Self {
+        let added = Selection::new(ranges.map(|range| saturated(range.start)..saturated(range.end)));
+        Self { rows: Some(self.rows.unwrap_or_default().union(&added)), ..self }
+    }
+
+    /// Leaves out the first `rows` that would be read.
+    pub fn offset(self, rows: u64) -> Self {
+        Self { offset: saturated(rows), ..self }
+    }
+
+    /// Stops after this many rows.
+    pub fn limit(self, rows: u64) -> Self {
+        Self { limit: Some(saturated(rows)), ..self }
+    }
+
+    /// The row groups of `file` that this may read, in order.
+    pub(super) fn row_groups_in(&self, file: &FileMetadata) -> Result<Vec<usize>> {
+        if let Some(last) = self.last_index {
+            ensure!(
+                last < file.num_rows(),
+                InvalidInput,
+                "there is no row {last}: the file has {}, counted from 0",
+                file.num_rows()
+            );
+        }
+        let mut named = self.row_groups.clone().unwrap_or_else(|| (0..file.num_row_groups()).collect());
+        named.sort_unstable();
+        named.dedup();
+        let mut groups = Vec::with_capacity(named.len());
+        for index in named {
+            let group = file.row_group(index)?;
+            let middle = || group.byte_range().map(|bytes| bytes.start.midpoint(bytes.end));
+            if group.num_rows() > 0
+                && self.byte_range.as_ref().map_or(Ok(true), |range| middle().map(|at| range.contains(&at)))?
+            {
+                groups.push(index);
+            }
+        }
+        Ok(groups)
+    }
+}

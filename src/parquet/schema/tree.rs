@@ -1,0 +1,319 @@
+//! From a file's flat list of schema elements to Arrow fields, with the levels that rebuild each.
+
+use std::sync::Arc;
+
+use super::column::Path;
+use super::leaf_type::{LeafType, StringLayout, TypeOptions, stored_as};
+use super::{ColumnDescriptor, FIELD_ID, LogicalType, SortOrder};
+use crate::error::{Result, ensure, err};
+use crate::limits::Limits;
+use crate::parquet::format::{PhysicalType, Repetition, SchemaElement};
+use crate::schema::{DataType, Field, Metadata};
+
+/// Where a field's slots and values show in the levels of any leaf below it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Levels {
+    /// From this definition level up, the field has a slot: the list around it is not empty.
+    pub slot: u8,
+    /// From this definition level up, the slot is not null.
+    pub present: u8,
+    /// Up to this repetition level, a level starts a new slot.
+    pub repetition: u8,
+}
+
+impl Levels {
+    fn deeper(level: u8) -> Result<u8> {
+        ensure!(level < 250, Unsupported, "the column is nested over 250 optional or repeated levels deep");
+        Ok(level + 1)
+    }
+
+    /// The levels of a field inside one with these, if it is `optional`.
+    pub fn child(self, optional: bool) -> Result<Self> {
+        Ok(Self { present: if optional { Self::deeper(self.present)? } else { self.present }, ..self })
+    }
+
+    /// The levels of a required item of a list with these.
+    pub fn item(self) -> Result<Self> {
+        let slot = Self::deeper(self.present)?;
+        Ok(Self { slot, present: slot, repetition: self.repetition + 1 })
+    }
+}
+
+/// A field, and how to read it.
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub field: Field,
+    pub levels: Levels,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    /// The leaf column with this number.
+    Leaf(usize),
+    /// Never empty.
+    Struct(Vec<Node>),
+    /// Any kind of list, or a map.
+    List(Box<Node>),
+}
+
+impl Node {
+    pub fn children(&self) -> &[Self] {
+        match &self.kind {
+            Kind::Leaf(_) => &[],
+            Kind::Struct(children) => children,
+            Kind::List(item) => std::slice::from_ref(item),
+        }
+    }
+}
+
+/// A file's top-level fields, and its leaf columns.
+#[derive(Debug)]
+pub(crate) struct Tree {
+    pub roots: Vec<Node>,
+    pub columns: Vec<ColumnDescriptor>,
+}
+
+impl Tree {
+    /// `hints` are the fields of the file's Arrow schema.
+    pub fn new(elements: &[SchemaElement<'_>], hints: &[Field], options: TypeOptions, limits: &Limits) -> Result<Self> {
+        let root = Element::parse(&mut elements.iter(), 0, limits)?;
+        let mut builder = Builder { columns: Vec::with_capacity(elements.len()), options, limits };
+        let roots = builder.fields(&root.children, hints, &Place::default())?;
+        Ok(Self { roots, columns: builder.columns })
+    }
+}
+
+/// A schema element with its children.
+struct Element<'a> {
+    wire: &'a SchemaElement<'a>,
+    children: Vec<Element<'a>>,
+}
+
+impl<'a> Element<'a> {
+    fn parse(elements: &mut std::slice::Iter<'a, SchemaElement<'a>>, depth: usize, limits: &Limits) -> Result<Self> {
+        // A list takes two elements for one level of nesting.
+        limits.check_depth(depth / 2)?;
+        let wire =
+            elements.next().ok_or_else(|| err!(Corrupt, "the schema has fewer elements than its groups call for"))?;
+        let mut children = Vec::new();
+        for _ in 0..wire.num_children.unwrap_or(0) {
+            let child = Self::parse(elements, depth + 1, limits)?;
+            // A group with no leaf below it holds no data at all.
+            if child.physical().is_some() || !child.children.is_empty() {
+                children.push(child);
+            }
+        }
+        Ok(Self { wire, children })
+    }
+
+    /// The type of a leaf. Some writers give a leaf 0 children, and some give a group a type.
+    fn physical(&self) -> Option<PhysicalType> {
+        self.wire.physical_type.filter(|_| self.wire.num_children.is_none_or(|count| count <= 0))
+    }
+
+    fn is_repeated(&self) -> bool {
+        self.wire.repetition == Some(Repetition::REPEATED)
+    }
+
+    /// The one child of this repeated field if that is the item of `list`. In the older forms of a
+    /// list, the repeated field is the item itself.
+    fn item_within(&self, list: &Self) -> Option<&Self> {
+        let [only] = &self.children[..] else { return None };
+        let name = &*self.wire.name;
+        let is_item_itself =
+            only.is_repeated() || name == b"array" || name.strip_suffix(b"_tuple") == Some(&list.wire.name);
+        (!is_item_itself).then_some(only)
+    }
+}
+
+/// Where in the schema an element is.
+#[derive(Clone, Default)]
+struct Place {
+    parent: Option<Arc<Path>>,
+    levels: Levels,
+    depth: usize,
+}
+
+impl Place {
+    fn path(&self, element: &Element<'_>) -> Path {
+        Path { name: String::from_utf8_lossy(&element.wire.name).into_owned(), parent: self.parent.clone() }
+    }
+
+    fn inside(&self, element: &Element<'_>) -> Self {
+        Self { parent: Some(Arc::new(self.path(element))), depth: self.depth + 1, ..*self }
+    }
+}
+
+struct Builder<'a> {
+    columns: Vec<ColumnDescriptor>,
+    options: TypeOptions,
+    limits: &'a Limits,
+}
+
+/// The hinted type, with what Parquet flattens taken off.
+fn hinted_type(hint: Option<&Field>) -> Option<&DataType> {
+    match hint?.data_type() {
+        DataType::RunEndEncoded(fields) => hinted_type(Some(&fields[1])),
+        DataType::Dictionary(_, values, _) if !values.children().is_empty() => Some(values),
+        other => Some(other),
+    }
+}
+
+fn hinted_children(hint: Option<&Field>) -> &[Field] {
+    hinted_type(hint).map_or(&[], DataType::children)
+}
+
+fn hinted_item(hint: Option<&Field>) -> Option<&Field> {
+    hinted_children(hint).first().filter(|_| !matches!(hinted_type(hint), Some(DataType::Struct(_))))
+}
+
+/// Gives `node` the name of `hint`: Parquet fixes the names inside lists and maps, and Arrow does not.
+fn renamed(node: Node, hint: Option<&Field>) -> Node {
+    match hint {
+        Some(hint) if hint.name() != node.field.name() => Node { field: node.field.with_name(hint.name()), ..node },
+        _ => node,
+    }
+}
+
+fn struct_of(children: Vec<Node>) -> (DataType, Kind) {
+    (DataType::Struct(children.iter().map(|child| child.field.clone()).collect()), Kind::Struct(children))
+}
+
+fn list_of(item: Node, hint: Option<&Field>) -> (DataType, Kind) {
+    let item = renamed(item, hinted_item(hint));
+    let list = match hinted_type(hint) {
+        Some(
+            list @ (DataType::LargeList(_)
+            | DataType::ListView(_)
+            | DataType::LargeListView(_)
+            | DataType::FixedSizeList(..)),
+        ) => list.map_children(|_| item.field.clone()),
+        _ => DataType::List(item.field.clone()),
+    };
+    (list, Kind::List(Box::new(item)))
+}
+
+impl Builder<'_> {
+    fn fields(&mut self, elements: &[Element<'_>], hints: &[Field], place: &Place) -> Result<Vec<Node>> {
+        let node = |(index, element): (usize, &Element<'_>)| {
+            let hint = hints.get(index).filter(|hint| hint.name().as_bytes() == &*element.wire.name);
+            self.field(element, hint, place).map_err(|error| error.in_column(place.path(element).name))
+        };
+        elements.iter().enumerate().map(node).collect()
+    }
+
+    /// The field of `element`. One that repeats is a required list of required items.
+    fn field(&mut self, element: &Element<'_>, hint: Option<&Field>, place: &Place) -> Result<Node> {
+        if !element.is_repeated() {
+            let optional = element.wire.repetition == Some(Repetition::OPTIONAL);
+            return self.value(
+                element,
+                hint,
+                &Place { levels: place.levels.child(optional)?, ..place.clone() },
+                optional,
+            );
+        }
+        let inside = Place { levels: place.levels.item()?, depth: place.depth + 1, ..place.clone() };
+        let (data_type, kind) = list_of(self.value(element, hinted_item(hint), &inside, false)?, hint);
+        Ok(Node { field: Field::new(place.path(element).name, data_type, false), levels: place.levels, kind })
+    }
+
+    /// The field of one occurrence of `element`, whose own levels are in `place`.
+    fn value(&mut self, element: &Element<'_>, hint: Option<&Field>, place: &Place, nullable: bool) -> Result<Node> {
+        self.limits.check_depth(place.depth + 1)?;
+        let logical = LogicalType::of(element.wire);
+        let mut metadata = hint.map_or_else(Metadata::new, |hint| hint.metadata().clone());
+        metadata.extend(element.wire.field_id.filter(|&id| id >= 0).map(|id| (FIELD_ID, id.to_string())));
+        let (data_type, kind) = match (element.physical(), &logical, &element.children[..]) {
+            (Some(physical), ..) => self.leaf(element, physical, logical.clone(), hint, place)?,
+            (_, Some(LogicalType::Map), [entries]) if entries.is_repeated() && entries.children.len() == 2 => {
+                self.map(entries, hint, &place.inside(element))?
+            }
+            // A map with no values is a list of its keys.
+            (_, Some(LogicalType::List | LogicalType::Map), [repeated]) if repeated.is_repeated() => {
+                let inside = Place { levels: place.levels.item()?, ..place.inside(element) };
+                let item = match repeated.item_within(element) {
+                    Some(item) => {
+                        self.field(item, hinted_item(hint), &Place { depth: inside.depth, ..inside.inside(repeated) })?
+                    }
+                    None => self.value(repeated, hinted_item(hint), &inside, false)?,
+                };
+                list_of(item, hint)
+            }
+            (.., children) => struct_of(self.fields(children, hinted_children(hint), &place.inside(element))?),
+        };
+        if let Some(logical) = logical.filter(|logical| can_carry(&data_type, logical)) {
+            logical.note_in(&mut metadata);
+        }
+        let mut field = Field::new(place.path(element).name, data_type, nullable);
+        if !metadata.is_empty() {
+            field = field.with_metadata(metadata);
+        }
+        Ok(Node { field, levels: place.levels, kind })
+    }
+
+    fn map(&mut self, entries: &Element<'_>, hint: Option<&Field>, place: &Place) -> Result<(DataType, Kind)> {
+        let (levels, entries_hint) = (place.levels.item()?, hinted_item(hint));
+        let inside = Place { levels, ..place.inside(entries) };
+        let mut part = |index: usize| {
+            let hint = hinted_children(entries_hint).get(index);
+            self.field(&entries.children[index], hint, &inside).map(|node| renamed(node, hint))
+        };
+        let (key, value) = (part(0)?, part(1)?);
+        // Some writers mark keys optional. Reading fails only if one really is null.
+        let (data_type, kind) = struct_of(vec![Node { field: key.field.with_nullable(false), ..key }, value]);
+        let entries =
+            renamed(Node { field: Field::new(place.path(entries).name, data_type, false), levels, kind }, entries_hint);
+        let sorted = matches!(hinted_type(hint), Some(DataType::Map(_, true)));
+        Ok((DataType::Map(entries.field.clone(), sorted), Kind::List(Box::new(entries))))
+    }
+
+    fn leaf(
+        &mut self,
+        element: &Element<'_>,
+        physical: PhysicalType,
+        logical: Option<LogicalType>,
+        hint: Option<&Field>,
+        place: &Place,
+    ) -> Result<(DataType, Kind)> {
+        let stored = stored_as(physical, element.wire.type_length)?;
+        let mut options = self.options;
+        // An extension type fixes the type that stores it.
+        if hint.is_some_and(|hint| hint.extension_name().is_some()) || logical == Some(LogicalType::Json) {
+            options.strings = StringLayout::AsWritten;
+        }
+        let LeafType { value_type, field_type, conversion } =
+            LeafType::new(physical, stored, logical.as_ref(), hinted_type(hint), &options);
+        // Bounds are in the order of the annotation, which means nothing if the type ignores it.
+        let is_decimal = matches!(logical, Some(LogicalType::Decimal { .. }));
+        let is_half = logical == Some(LogicalType::Float16);
+        let is_followed = is_decimal == value_type.decimal().is_some() && is_half == (value_type == DataType::Float16);
+        let order = if is_followed { SortOrder::of(physical, logical.as_ref()) } else { SortOrder::Undefined };
+        let (max_definition, max_repetition) = (place.levels.present, place.levels.repetition);
+        let path = place.path(element);
+        self.columns.push(ColumnDescriptor {
+            path,
+            physical,
+            stored,
+            logical,
+            max_definition,
+            max_repetition,
+            value_type,
+            conversion,
+            order,
+        });
+        Ok((field_type, Kind::Leaf(self.columns.len() - 1)))
+    }
+}
+
+/// Whether a field of `data_type` can stand for a column with the annotation `logical`.
+pub(super) fn can_carry(data_type: &DataType, logical: &LogicalType) -> bool {
+    match (logical, data_type) {
+        (LogicalType::Enum, DataType::Dictionary(_, values, _)) => values.is_text(),
+        (LogicalType::Json | LogicalType::Enum, _) => data_type.is_text(),
+        (LogicalType::Uuid, _) => *data_type == DataType::FixedSizeBinary(16),
+        (LogicalType::Variant, _) => matches!(data_type, DataType::Struct(_)),
+        _ => matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::BinaryView),
+    }
+}

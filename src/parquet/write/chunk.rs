@@ -1,0 +1,187 @@
+//! Writing out a finished column chunk, and describing it.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use super::bounds::{Bound, Bounds};
+use super::encoder::ChunkEnd;
+use super::page::{DataPage, Leaf, PageBytes};
+use crate::buffer::Buffer;
+use crate::codec::Codec;
+use crate::error::Result;
+use crate::parquet::encoding::Stored;
+use crate::parquet::format::{
+    BoundaryOrder, ColumnIndex, ColumnMetaData, Encoding, OffsetIndex, PageEncodingStats, PageLocation, SizeStatistics,
+    Statistics,
+};
+use crate::parquet::metadata::BloomFilter;
+use crate::parquet::schema::SortOrder;
+use crate::parquet::thrift::{Binary, Lazy};
+
+/// Takes the bytes of the file, and gives the position that it has reached.
+pub(super) type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
+
+/// The pages of a chunk, which wait for its dictionary and for the chunks before it.
+#[derive(Debug, Default)]
+pub(super) struct Chunk {
+    pages: Vec<DataPage>,
+    /// For a bloom filter: the hashes of the values, and how many of those are known to differ.
+    hashes: Vec<u64>,
+    distinct: usize,
+}
+
+/// All that the end of the file says about a chunk.
+pub(super) struct WrittenChunk<'a> {
+    pub meta: ColumnMetaData<'static>,
+    pub offset_index: OffsetIndex,
+    pub column_index: Option<ColumnIndex<'a>>,
+    pub bloom_filter: Option<Buffer>,
+}
+
+impl Chunk {
+    pub fn add(&mut self, mut page: DataPage) {
+        self.hashes.extend(std::mem::take(&mut page.hashes));
+        if self.hashes.len() > 2 * self.distinct.max(1 << 16) {
+            self.drop_repeated_hashes();
+        }
+        self.pages.push(page);
+    }
+
+    fn drop_repeated_hashes(&mut self) {
+        self.hashes.sort_unstable();
+        self.hashes.dedup();
+        self.distinct = self.hashes.len();
+    }
+
+    pub fn write(&mut self, leaf: &Leaf, end: ChunkEnd, emit: Emit<'_>) -> Result<WrittenChunk<'_>> {
+        let (dictionary, hashes) = end.dictionary.unzip();
+        self.hashes.extend(hashes.unwrap_or_default());
+        self.drop_repeated_hashes();
+        let bloom_filter =
+            leaf.settings.bloom_filter.map(|rate| BloomFilter::encode(&self.hashes, rate)).transpose()?;
+
+        let start = emit(&[])?;
+        let all_pages = || dictionary.iter().chain(self.pages.iter().map(|page| &page.bytes));
+        all_pages().flat_map(|page| &page.parts).try_for_each(|part| emit(part).map(drop))?;
+        let data_page_offset = start as i64 + dictionary.as_ref().map_or(0, |page| page.size as i64);
+        let (mut offset, mut first_row_index) = (data_page_offset, 0);
+        let locate = |page: &DataPage| {
+            let location = PageLocation { offset, compressed_page_size: page.bytes.size as i32, first_row_index };
+            (offset, first_row_index) = (offset + page.bytes.size as i64, first_row_index + page.rows as i64);
+            location
+        };
+        let offset_index = OffsetIndex {
+            page_locations: self.pages.iter().map(locate).collect(),
+            unencoded_byte_array_data_bytes: None,
+        };
+
+        let column = &leaf.plan.column;
+        let encoding_stats = encoding_stats(all_pages());
+        let mut encodings: Vec<_> = encoding_stats.iter().map(|pages| pages.encoding).chain([Encoding::RLE]).collect();
+        encodings.sort_unstable();
+        encodings.dedup();
+        let meta = ColumnMetaData {
+            physical_type: column.physical,
+            encodings: Some(Lazy::new(&encodings)),
+            path_in_schema: Some(Lazy::new(&column.path().into_iter().map(|name| Cow::Owned(name.into())).collect())),
+            codec: end.strategy.map_or(Codec::UNCOMPRESSED, |strategy| strategy.compression.codec()).id(),
+            num_values: self.sum(|page| page.levels),
+            total_uncompressed_size: all_pages().map(|page| page.uncompressed_size as i64).sum(),
+            total_compressed_size: offset - start as i64,
+            key_value_metadata: None,
+            data_page_offset,
+            dictionary_page_offset: dictionary.is_some().then_some(start as i64),
+            statistics: leaf.settings.statistics.then(|| Lazy::new(&self.statistics(column.order))),
+            encoding_stats: Some(Lazy::new(&encoding_stats)),
+            bloom_filter_offset: None,
+            bloom_filter_length: None,
+            size_statistics: (column.stored == Stored::Bytes).then(|| SizeStatistics {
+                unencoded_byte_array_data_bytes: Some(self.sum(|page| page.unencoded_bytes)),
+                repetition_level_histogram: None,
+                definition_level_histogram: None,
+            }),
+        };
+        let has_bounds =
+            end.strategy.is_some_and(|strategy| strategy.has_bounds) && column.order != SortOrder::Undefined;
+        let column_index = if has_bounds { self.column_index(column.order) } else { None };
+        Ok(WrittenChunk { meta, offset_index, column_index, bloom_filter })
+    }
+
+    fn sum(&self, count: impl Fn(&DataPage) -> usize) -> i64 {
+        self.pages.iter().map(|page| count(page) as i64).sum()
+    }
+
+    fn statistics(&self, order: SortOrder) -> Statistics<'static> {
+        let extreme = |bound: fn(&Bounds) -> &Option<Bound>, side: Ordering| {
+            let mut bounds = self
+                .pages
+                .iter()
+                .filter(|page| page.values > page.bounds.nan_count)
+                .map(|page| bound(&page.bounds).as_ref());
+            // One page with no bound leaves the chunk with none.
+            let first = bounds.next()??;
+            bounds.try_fold(first, |best, next| {
+                Some(if order.compare(&next?.bytes, &best.bytes) == side { next? } else { best })
+            })
+        };
+        let (min, max) =
+            (extreme(|bounds| &bounds.min, Ordering::Less), extreme(|bounds| &bounds.max, Ordering::Greater));
+        Statistics {
+            null_count: Some(self.sum(|page| page.levels - page.values)),
+            min_value: min.map(|bound| bound.bytes.clone().into()),
+            max_value: max.map(|bound| bound.bytes.clone().into()),
+            is_min_value_exact: min.map(|bound| bound.is_exact),
+            is_max_value_exact: max.map(|bound| bound.is_exact),
+            nan_count: (order == SortOrder::Float).then(|| self.sum(|page| page.bounds.nan_count)),
+            ..Statistics::default()
+        }
+    }
+
+    /// `None` if some page with values has no bounds, since the index must give both for each.
+    fn column_index(&self, order: SortOrder) -> Option<ColumnIndex<'_>> {
+        let values = |bound: fn(&Bounds) -> &Option<Bound>| {
+            let bytes = self.pages.iter().map(|page| {
+                if page.values == 0 { Some(&[][..]) } else { Some(&bound(&page.bounds).as_ref()?.bytes[..]) }
+            });
+            bytes.map(|bytes| bytes.map(Cow::Borrowed)).collect::<Option<Vec<_>>>()
+        };
+        let (min_values, max_values) = (values(|bounds| &bounds.min)?, values(|bounds| &bounds.max)?);
+        let null_pages: Vec<_> = self.pages.iter().map(|page| page.values == 0).collect();
+        let never_goes = |side: Ordering| {
+            let is_sorted = |bounds: &&Vec<Binary<'_>>| {
+                bounds
+                    .iter()
+                    .zip(&null_pages)
+                    .filter(|(_, is_null)| !**is_null)
+                    .is_sorted_by(|a, b| order.compare(b.0, a.0) != side)
+            };
+            [&min_values, &max_values].iter().all(is_sorted)
+        };
+        let boundary_order = match () {
+            () if never_goes(Ordering::Less) => BoundaryOrder::ASCENDING,
+            () if never_goes(Ordering::Greater) => BoundaryOrder::DESCENDING,
+            () => BoundaryOrder::UNORDERED,
+        };
+        let counts = |count: fn(&DataPage) -> usize| self.pages.iter().map(|page| count(page) as i64).collect();
+        let nan_counts = (order == SortOrder::Float).then(|| counts(|page| page.bounds.nan_count));
+        Some(ColumnIndex {
+            null_counts: Some(counts(|page| page.levels - page.values)),
+            nan_counts,
+            null_pages,
+            min_values,
+            max_values,
+            boundary_order,
+        })
+    }
+}
+
+fn encoding_stats<'a>(pages: impl Iterator<Item = &'a PageBytes>) -> Vec<PageEncodingStats> {
+    let mut stats: Vec<PageEncodingStats> = Vec::new();
+    for &PageBytes { page_type, encoding, .. } in pages {
+        match stats.last_mut().filter(|last| (last.page_type, last.encoding) == (page_type, encoding)) {
+            Some(last) => last.count += 1,
+            None => stats.push(PageEncodingStats { page_type, encoding, count: 1 }),
+        }
+    }
+    stats
+}

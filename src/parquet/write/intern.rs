@@ -1,0 +1,216 @@
+//! Numbering different values in the order they first appear.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::OnceLock;
+
+use crate::buffer::BufferMut;
+use crate::error::Result;
+use crate::kernel::vectorized;
+use crate::parquet::encoding::ByteValues;
+
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+const VACANT: u32 = u32::MAX;
+
+/// Random in each process, so that no input is made to collide. No output depends on it.
+fn seed() -> u64 {
+    static SEED: OnceLock<u64> = OnceLock::new();
+    *SEED.get_or_init(|| RandomState::new().hash_one(0))
+}
+
+/// Entry numbers by hash, with open addressing. It is kept sparse, since a collision costs a
+/// mispredicted branch.
+#[derive(Debug)]
+struct Table {
+    slots: Vec<u32>,
+    /// The top half of each entry's hash, for growing.
+    hashes: Vec<u32>,
+    shift: u32,
+}
+
+impl Table {
+    fn new() -> Self {
+        Self { slots: vec![VACANT; 1 << 10], hashes: Vec::new(), shift: 32 - 10 }
+    }
+
+    /// The number of the entry that `is_match`, or else the vacant slot for it.
+    #[inline(always)]
+    fn find(&self, hash: u32, is_match: impl Fn(usize) -> bool) -> Result<u32, usize> {
+        let mut slot = (hash >> self.shift) as usize;
+        loop {
+            match self.slots[slot] {
+                VACANT => return Err(slot),
+                number if is_match(number as usize) => return Ok(number),
+                _ => slot = (slot + 1) & (self.slots.len() - 1),
+            }
+        }
+    }
+
+    /// Gives the new entry's number.
+    #[inline]
+    fn insert(&mut self, slot: usize, hash: u32) -> u32 {
+        let number = self.hashes.len() as u32;
+        self.slots[slot] = number;
+        self.hashes.push(hash);
+        // Past the size of the cache, a miss there costs more than a collision.
+        let sparseness = if self.slots.len() < 1 << 16 { 8 } else { 3 };
+        if self.hashes.len() * sparseness > self.slots.len() && self.shift >= 2 {
+            self.grow();
+        }
+        number
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let doublings = if self.slots.len() < 1 << 16 { 2 } else { 1 };
+        (self.slots, self.shift) = (vec![VACANT; self.slots.len() << doublings], self.shift - doublings);
+        for (number, &hash) in self.hashes.iter().enumerate() {
+            if let Err(slot) = self.find(hash, |_| false) {
+                self.slots[slot] = number as u32;
+            }
+        }
+    }
+}
+
+/// Numbers of 4 or 8 bytes, told apart by their bits.
+#[derive(Debug)]
+pub(super) struct NumberInterner {
+    table: Table,
+    pub entries: Vec<u64>,
+}
+
+impl NumberInterner {
+    pub fn new() -> Self {
+        Self { table: Table::new(), entries: Vec::new() }
+    }
+
+    pub fn intern<T: Copy + Into<u64>>(&mut self, values: &[T], numbers: &mut [u32]) {
+        let seed = seed();
+        let hash = |value: u64| ((value ^ value >> 32 ^ seed).wrapping_mul(GOLDEN) >> 32) as u32;
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut done = 0;
+                while done < values.len() {
+                    // The search for known values changes nothing, so its state stays in registers.
+                    let (table, entries) = (&self.table, &self.entries[..]);
+                    let unknown = values[done..].iter().zip(&mut numbers[done..]).enumerate().find_map(
+                        |(index, (&value, number))| {
+                            let value = value.into();
+                            table
+                                .find(hash(value), |entry| entries[entry] == value)
+                                .map(|found| *number = found)
+                                .err()
+                                .map(|slot| (index, slot, value))
+                        },
+                    );
+                    let Some((index, slot, value)) = unknown else { break };
+                    numbers[done + index] = self.table.insert(slot, hash(value));
+                    self.entries.push(value);
+                    done += index + 1;
+                }
+            },
+        );
+    }
+}
+
+/// The start of a value, padded with zeros. With its length, that is all of most values.
+type Head = [u64; 4];
+const HEAD: usize = size_of::<Head>();
+
+#[inline(always)]
+fn head(len: usize, from: &[u8]) -> Head {
+    static ONES_THEN_ZEROS: [[u8; HEAD]; 2] = [[0xFF; HEAD], [0; HEAD]];
+    let load = |bytes: &[u8]| bytes.first_chunk::<HEAD>().map(|bytes| bytemuck::cast::<_, Head>(*bytes));
+    let words = load(from)
+        .unwrap_or_else(|| bytemuck::cast(std::array::from_fn::<u8, HEAD, _>(|i| from.get(i).copied().unwrap_or(0))));
+    let mask = load(&ONES_THEN_ZEROS.as_flattened()[HEAD - len.min(HEAD)..]).unwrap_or_default();
+    std::array::from_fn(|i| words[i] & mask[i])
+}
+
+#[inline(always)]
+fn mix(state: u64, [a, b, c, d]: Head, seed: u64) -> u64 {
+    let fold = |x: u64, y: u64| {
+        let product = u128::from(x) * u128::from(y);
+        product as u64 ^ (product >> 64) as u64
+    };
+    fold(a ^ seed, b ^ state ^ GOLDEN) ^ fold(c ^ seed.rotate_left(17), d ^ seed.rotate_left(41))
+}
+
+/// Byte arrays.
+#[derive(Debug)]
+pub(super) struct BytesInterner {
+    table: Table,
+    heads: Vec<(Head, usize)>,
+    offsets: Vec<u32>,
+    data: BufferMut,
+}
+
+impl BytesInterner {
+    pub fn new() -> Self {
+        Self { table: Table::new(), heads: Vec::new(), offsets: vec![0], data: BufferMut::new() }
+    }
+
+    pub fn entries(&self) -> ByteValues<'_> {
+        ByteValues { offsets: &self.offsets, data: &self.data }
+    }
+
+    pub fn intern(&mut self, values: ByteValues<'_>, numbers: &mut [u32]) -> Result<()> {
+        let seed = seed();
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((len, from), number) in values.starts().zip(numbers) {
+                    let start = head(len, from);
+                    let mut state = mix(len as u64, start, seed);
+                    for position in (HEAD..len).step_by(HEAD) {
+                        state = mix(state, head(len - position, &from[position..]), seed);
+                    }
+                    let hash = (state.wrapping_mul(GOLDEN) >> 32) as u32;
+                    let is_match = |entry: usize| {
+                        let (known, known_len) = &self.heads[entry];
+                        let differs = (0..4).fold((len ^ known_len) as u64, |bits, i| bits | known[i] ^ start[i]);
+                        differs == 0 && (len <= HEAD || *self.entries().get(entry) == from[..len])
+                    };
+                    *number = match self.table.find(hash, is_match) {
+                        Ok(found) => found,
+                        Err(slot) => {
+                            self.data.extend(&from[..len])?;
+                            self.offsets.push(self.data.len() as u32);
+                            self.heads.push((start, len));
+                            self.table.insert(slot, hash)
+                        }
+                    };
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_values_as_a_search_does() {
+        let mut rng = fastrand::Rng::with_seed(12);
+        // Zeros, and values alike in their first 32 bytes, are the ones that a head cannot tell apart.
+        let values: Vec<Vec<u8>> =
+            (0..3000).map(|_| [vec![0; rng.usize(..70)], vec![rng.u8(..9); rng.usize(..2)]].concat()).collect();
+        let mut firsts = Vec::new();
+        let position = |value| {
+            firsts.iter().position(|&first| first == value).unwrap_or_else(|| (firsts.len(), firsts.push(value)).0)
+                as u32
+        };
+        let expected: Vec<u32> = values.iter().map(position).collect();
+
+        let ends = values.iter().scan(0, |end, value| Some(*end + value.len() as u32).inspect(|next| *end = *next));
+        let (offsets, mut found): (Vec<u32>, _) = ([0].into_iter().chain(ends).collect(), vec![0; values.len()]);
+        BytesInterner::new().intern(ByteValues { offsets: &offsets, data: &values.concat() }, &mut found).unwrap();
+        assert_eq!(found, expected);
+
+        found.fill(0);
+        NumberInterner::new().intern(&expected.iter().map(|&n| u64::from(n) << 40).collect::<Vec<_>>(), &mut found);
+        assert_eq!(found, expected);
+    }
+}
