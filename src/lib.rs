@@ -9,8 +9,8 @@ mod limits;
 mod buffer;
 
 mod json;
-mod media;
 mod kernel;
+mod media;
 
 mod schema;
 
