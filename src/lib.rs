@@ -29,6 +29,8 @@ pub mod ipc;
 pub mod jsonl;
 pub mod parquet;
 
+pub mod scan;
+
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};
 pub use error::{Error, ErrorKind, Result};

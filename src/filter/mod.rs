@@ -25,11 +25,11 @@ mod number;
 mod predicate;
 mod selection;
 mod set;
-mod zones;
+mod zone;
 
 pub(crate) use expression::Assumed;
 pub use expression::{Column, Filter, col};
 pub use literal::Literal;
 pub(crate) use predicate::{Condition, Predicate};
 pub(crate) use selection::Selection;
-pub(crate) use zones::Zones;
+pub(crate) use zone::Zone;

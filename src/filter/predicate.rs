@@ -16,11 +16,14 @@ use crate::schema::{DataType, Field, Layout, Schema, resolve_path};
 pub(crate) struct Predicate {
     tree: Arc<Tree<Condition>>,
     paths: Arc<[Vec<usize>]>,
+    len: usize,
 }
 
 /// One comparison of a [`Predicate`].
 #[derive(Debug)]
 pub(crate) struct Condition {
+    /// Its position among the predicate's conditions.
+    pub number: usize,
     /// A position in [`Predicate::paths`].
     pub column: usize,
     pub(super) accepts: Accepts,
@@ -39,15 +42,21 @@ pub(super) enum Accepts {
 
 impl Predicate {
     pub(super) fn new(tree: &Tree<Comparison>, schema: &Schema) -> Result<Self> {
-        let mut paths = Vec::new();
+        let (mut paths, mut len) = (Vec::new(), 0);
         let tree = tree.try_map(&mut |comparison| {
             let path = resolve_path(schema.fields(), &comparison.column)?;
             let column = paths.iter().position(|other| *other == path).unwrap_or(paths.len());
-            let condition = field_at(schema, &path).and_then(|field| Condition::new(comparison, field, column));
+            let condition = field_at(schema, &path).and_then(|field| Condition::new(comparison, field, len, column));
+            len += 1;
             paths.extend((column == paths.len()).then_some(path));
             condition.map_err(|error| error.in_column(&comparison.column))
         })?;
-        Ok(Self { tree: Arc::new(tree), paths: paths.into() })
+        Ok(Self { tree: Arc::new(tree), paths: paths.into(), len })
+    }
+
+    /// The number of conditions.
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     /// The different columns and struct fields that it reads, as positions from the schema down.
@@ -114,10 +123,12 @@ impl Tree<Condition> {
 }
 
 impl Condition {
-    fn new(comparison: &Comparison, field: &Field, column: usize) -> Result<Self> {
+    fn new(comparison: &Comparison, field: &Field, number: usize, column: usize) -> Result<Self> {
         let (test, negated) = (&comparison.test, comparison.negated);
         let literals = match test {
-            Test::IsNull => return Ok(Self { column, accepts: Accepts::Nothing, negated, accepts_null: !negated }),
+            Test::IsNull => {
+                return Ok(Self { number, column, accepts: Accepts::Nothing, negated, accepts_null: !negated });
+            }
             Test::OneOf(literals) => literals,
             Test::Below { limit, .. } | Test::Above { limit, .. } => std::slice::from_ref(limit),
         };
@@ -132,15 +143,10 @@ impl Condition {
         };
         // Beside a null, what is not true is unknown, and so is its negation.
         if negated && literals.iter().any(|literal| matches!(literal, Literal(Value::Null))) {
-            return Ok(Self { column, accepts: Accepts::Nothing, negated: false, accepts_null: false });
+            return Ok(Self { number, column, accepts: Accepts::Nothing, negated: false, accepts_null: false });
         }
         // With no values to compare, even a null is not among them.
-        Ok(Self { column, accepts, negated, accepts_null: negated && literals.is_empty() })
-    }
-
-    /// Whether a null passes.
-    pub fn accepts_null(&self) -> bool {
-        self.accepts_null
+        Ok(Self { number, column, accepts, negated, accepts_null: negated && literals.is_empty() })
     }
 }
 

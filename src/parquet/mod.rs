@@ -18,5 +18,6 @@ pub use metadata::{
     SortingColumn, Statistics,
 };
 pub use read::{Batches, ParquetReader, Query, ReadOptions, ScanStats};
+pub(crate) use read::{Counters, Pick};
 pub use schema::{ColumnDescriptor, LogicalType, StringLayout};
 pub use write::{ColumnOptions, PageVersion, ParquetWriter, WriteOptions};

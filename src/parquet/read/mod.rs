@@ -10,6 +10,7 @@ mod leaf;
 mod options;
 mod page;
 mod pages;
+mod pick;
 mod prefetch;
 mod projection;
 mod prune;
@@ -22,6 +23,8 @@ mod worker;
 
 pub use batches::Batches;
 pub use options::ReadOptions;
+pub(crate) use pick::Pick;
 pub use query::Query;
 pub use reader::ParquetReader;
+pub(crate) use stats::Counters;
 pub use stats::ScanStats;

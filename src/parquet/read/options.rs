@@ -43,6 +43,11 @@ impl ReadOptions {
         Self::default()
     }
 
+    /// These options, with the threads and batch sizes of `other`.
+    pub(crate) fn paced_as(&self, other: &Self) -> Self {
+        Self { threads: other.threads, batch_rows: other.batch_rows, batch_bytes: other.batch_bytes, ..self.clone() }
+    }
+
     /// The most threads to use. Default: 0, which is one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }

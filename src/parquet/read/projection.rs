@@ -1,13 +1,12 @@
 //! The columns, and parts of columns, that a query reads.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
-use super::query::Pick;
-use crate::error::{Result, ensure, err};
+use super::pick::Pick;
+use crate::error::Result;
 use crate::parquet::metadata::FileMetadata;
-use crate::parquet::schema::{FIELD_ID, Kind, Node};
-use crate::schema::{DataType, Field, resolve_path};
+use crate::parquet::schema::{Kind, Node};
+use crate::schema::{DataType, Field};
 
 /// Some fields to read. A leaf's number in these nodes is its position in `leaves`.
 #[derive(Debug, Default)]
@@ -30,36 +29,8 @@ impl Projection {
             roots.iter().for_each(|root| projection.add(root.clone()));
             return Ok(projection);
         };
-        let mut by_name = HashMap::new();
-        // A search for each name would be quadratic on a wide file.
-        if picks.len() > 16 {
-            by_name.extend(roots.iter().map(|root| root.field.name()).zip(0..roots.len()).rev());
-        }
-        let (mut order, mut paths) = (Vec::new(), HashMap::<usize, Vec<Vec<usize>>>::new());
-        for pick in picks {
-            let path = match pick {
-                Pick::Name(name) => by_name
-                    .get(name.as_str())
-                    .map_or_else(|| resolve_path(file.schema().fields(), name), |&index| Ok(vec![index]))?,
-                Pick::FieldId(id) => {
-                    find_id(roots, &id.to_string()).ok_or_else(|| err!(InvalidInput, "no field has the id {id}"))?
-                }
-                &Pick::Index(index) => {
-                    ensure!(
-                        index < roots.len(),
-                        InvalidInput,
-                        "there is no column {index}: the file has {}, counted from 0",
-                        roots.len()
-                    );
-                    vec![index]
-                }
-            };
-            let within = paths.entry(path[0]).or_default();
-            order.extend(within.is_empty().then_some(path[0]));
-            within.push(path[1..].to_vec());
-        }
-        for index in order {
-            projection.add(pruned(&roots[index], &paths[&index]));
+        for (index, paths) in Pick::group(picks, file.schema().fields())? {
+            projection.add(pruned(&roots[index], &paths));
         }
         Ok(projection)
     }
@@ -95,13 +66,6 @@ impl Projection {
         self.leaves_of.push(first..self.leaves.len());
         self.roots.push(root);
     }
-}
-
-fn find_id(nodes: &[Node], id: &str) -> Option<Vec<usize>> {
-    nodes.iter().enumerate().find_map(|(index, node)| match node.field.metadata().get(FIELD_ID) == Some(id) {
-        true => Some(vec![index]),
-        false => Some([vec![index], find_id(node.children(), id)?].concat()),
-    })
 }
 
 /// `node` with only what lies on or below `paths`. A map always keeps its keys, and some value.

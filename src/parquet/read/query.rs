@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::pick::Pick;
 use crate::error::{Result, ensure};
 use crate::filter::{Filter, Selection};
 use crate::parquet::metadata::FileMetadata;
@@ -20,23 +21,15 @@ use crate::parquet::metadata::FileMetadata;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Query {
-    pub(super) columns: Option<Vec<Pick>>,
-    pub(super) filter: Option<Filter>,
-    pub(super) rows: Option<Selection>,
-    pub(super) offset: usize,
-    pub(super) limit: Option<usize>,
+    pub(crate) columns: Option<Vec<Pick>>,
+    pub(crate) filter: Option<Filter>,
+    pub(crate) rows: Option<Selection>,
+    pub(crate) offset: usize,
+    pub(crate) limit: Option<usize>,
     /// The last row that was asked for by index, which must exist.
-    last_index: Option<u64>,
-    row_groups: Option<Vec<usize>>,
-    byte_range: Option<Range<u64>>,
-}
-
-/// One way to name a column or a part of one.
-#[derive(Clone, Debug)]
-pub(super) enum Pick {
-    Name(String),
-    Index(usize),
-    FieldId(i32),
+    pub(crate) last_index: Option<u64>,
+    pub(crate) row_groups: Option<Vec<usize>>,
+    pub(crate) byte_range: Option<Range<u64>>,
 }
 
 fn saturated(row: u64) -> usize {
@@ -115,6 +108,17 @@ impl Query {
     /// Stops after this many rows.
     pub fn limit(self, rows: u64) -> Self {
         Self { limit: Some(saturated(rows)), ..self }
+    }
+
+    /// How many rows of `file` this chooses by position.
+    pub(crate) fn rows_in(&self, file: &FileMetadata) -> Result<usize> {
+        self.row_groups_in(file)?.into_iter().try_fold(0, |count: usize, index| {
+            let group = file.row_group(index)?.rows();
+            let group = saturated(group.start)..saturated(group.end);
+            let chosen =
+                self.rows.as_ref().map_or(group.len(), |rows| rows.clipped(group).map(|rows| rows.len()).sum());
+            Ok(count.saturating_add(chosen))
+        })
     }
 
     /// The row groups of `file` that this may read, in order.

@@ -10,8 +10,9 @@ use super::{Batches, Query, ReadOptions, ScanStats};
 use crate::array::{BatchReader, Table};
 use crate::codec::{CodecSet, Codecs, DefaultCodecs};
 use crate::error::Result;
-use crate::io::IntoInput;
-use crate::parquet::metadata::{ColumnIndex, FileMetadata, OffsetIndex};
+use crate::filter::Predicate;
+use crate::io::{Input, IntoInput};
+use crate::parquet::metadata::{ColumnIndex, FileMetadata, OffsetIndex, RowGroupMetadata};
 use crate::schema::Schema;
 
 /// An open Parquet file. Opening reads the footer; each query reads only what it needs.
@@ -42,17 +43,20 @@ pub struct ParquetReader<C: CodecSet = DefaultCodecs> {
 }
 
 impl ParquetReader {
-    /// Opens a path, bytes or an [`Input`](crate::Input) with the default options.
+    /// Opens a path, bytes or an [`Input`] with the default options.
     pub fn open(input: impl IntoInput) -> Result<Self> {
         Self::open_with(input, &ReadOptions::new())
     }
 
-    /// Opens a path, bytes or an [`Input`](crate::Input).
+    /// Opens a path, bytes or an [`Input`].
     pub fn open_with(input: impl IntoInput, options: &ReadOptions) -> Result<Self> {
-        let input = input.into_input()?;
+        Self::open_counted(input.into_input()?, options, Arc::default())
+    }
+
+    /// Adds what it does to `counters`, which other readers may share.
+    pub(crate) fn open_counted(input: Input, options: &ReadOptions, counters: Arc<Counters>) -> Result<Self> {
         let metadata =
             FileMetadata::read(&input, options.types, &options.limits).map_err(|error| input.blame(error))?;
-        let counters = Arc::<Counters>::default();
         counters.bytes_fetched.add(metadata.tail.bytes.len());
         let file = File {
             input,
@@ -70,6 +74,12 @@ impl<C: CodecSet> ParquetReader<C> {
     /// [`CompiledCodecs`](crate::codec::CompiledCodecs).
     pub fn with_codecs<D: CodecSet>(self) -> ParquetReader<D> {
         ParquetReader { file: File { codecs: Codecs::of::<D>(), ..self.file }, codecs: PhantomData }
+    }
+
+    /// A clone with the threads and batch sizes of `options`. Outside the compatibility promise.
+    #[doc(hidden)]
+    pub fn with_pace(&self, options: &ReadOptions) -> Self {
+        Self { file: File { options: self.file.options.paced_as(options), ..self.file.clone() }, codecs: PhantomData }
     }
 
     /// The names and types of all the columns.
@@ -92,7 +102,12 @@ impl<C: CodecSet> ParquetReader<C> {
         self.start(query, false)
     }
 
-    fn start(&self, query: &Query, keeps_all: bool) -> Result<Batches> {
+    /// Whether the statistics of `group` leave it open that a row matches.
+    pub(crate) fn statistics_allow(&self, group: RowGroupMetadata<'_>, predicate: &Predicate) -> Result<bool> {
+        super::prune::statistics_allow(&self.file, group, predicate)
+    }
+
+    pub(crate) fn start(&self, query: &Query, keeps_all: bool) -> Result<Batches> {
         Batches::new(self.file.clone(), query, keeps_all).map_err(|error| self.file.input.blame(error))
     }
 

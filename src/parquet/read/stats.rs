@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub struct ScanStats {
     /// The bytes taken from the input, the footer's included.
     pub bytes_fetched: u64,
+    /// The files of a dataset that their folders, their columns or the rows asked for ruled out.
+    pub files_skipped: u64,
     /// The row groups that had some column decoded.
     pub row_groups_read: u64,
     /// The row groups that the rows asked for, or the filter, ruled out.
@@ -22,6 +24,7 @@ pub struct ScanStats {
 impl AddAssign for ScanStats {
     fn add_assign(&mut self, other: Self) {
         self.bytes_fetched += other.bytes_fetched;
+        self.files_skipped += other.files_skipped;
         self.row_groups_read += other.row_groups_read;
         self.row_groups_skipped += other.row_groups_skipped;
         self.pages_read += other.pages_read;
@@ -30,7 +33,7 @@ impl AddAssign for ScanStats {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Counter(AtomicU64);
+pub(crate) struct Counter(AtomicU64);
 
 impl Counter {
     pub fn add(&self, count: usize) {
@@ -43,8 +46,9 @@ impl Counter {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Counters {
+pub(crate) struct Counters {
     pub bytes_fetched: Counter,
+    pub files_skipped: Counter,
     pub row_groups_read: Counter,
     pub row_groups_skipped: Counter,
     pub pages_read: Counter,
@@ -56,6 +60,7 @@ impl Counters {
     pub fn snapshot(&self) -> ScanStats {
         ScanStats {
             bytes_fetched: self.bytes_fetched.get(),
+            files_skipped: self.files_skipped.get(),
             row_groups_read: self.row_groups_read.get(),
             row_groups_skipped: self.row_groups_skipped.get(),
             pages_read: self.pages_read.get(),

@@ -1,0 +1,1 @@
+"""Runs herringbone and its peers on equal terms, checks their values, and prints ratios."""

@@ -1,0 +1,118 @@
+"""The processes that do the timed work.
+
+A job is a JSON object. Its `op` is one of:
+
+- `read_parquet`, `read_ipc`, `read_jsonl`: read `path` into complete arrays. For Parquet, `columns`
+  picks columns, `where`, `low` and `high` pick rows, and `views` asks for string views.
+- `write_parquet`, `write_ipc`, `write_jsonl`: write the IPC file `source`, which is loaded before
+  the clock starts, to `path`. For Parquet, with `codec`, `level` and `compact`.
+- `write_values`: as `write_parquet`, from a dict of Python lists.
+- `round_trip`: write `source` as Parquet in memory, and read it back.
+- `stream_read`, `stream_write`: read `path`, or copy `source` to it, a batch at a time.
+
+`repeat` says how often, and `dump` where to save what was read, as an IPC file. The reply has the
+least `seconds`, or an `error`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Job = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).resolve()
+
+OURS = "herringbone"
+OURS_IN_PYTHON = "herringbone (Python)"
+PEERS = ("arrow-rs", "polars", "pyarrow", "duckdb")
+RUNNERS = {OURS: "herringbone-bench", "arrow-rs": "arrow-rs-bench"}
+
+# Keep freed memory and use huge pages. Without this, arrow-rs is up to ten times slower.
+TUNED_MALLOC = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=8000000000:glibc.malloc.hugetlb=1"
+
+
+class EngineError(Exception):
+    """An engine could not do a job."""
+
+
+def build_runners() -> None:
+    packages = [f"--package={package}" for package in RUNNERS.values()]
+    subprocess.run(["cargo", "build", "--release", *packages], cwd=ROOT, check=True)
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    threads: int = 1
+    tuned: bool = True
+
+
+class Engine:
+    """One running process, held to as many cores as it may have threads."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        environment = {**os.environ, "POLARS_MAX_THREADS": str(setup.threads), "OMP_NUM_THREADS": "1"}
+        if setup.name == "arrow-rs" and setup.tuned:
+            environment["GLIBC_TUNABLES"] = TUNED_MALLOC
+        if setup.name in RUNNERS:
+            command = [str(TARGET / "release" / RUNNERS[setup.name])]
+        else:
+            command = [sys.executable, "-m", "driver.worker", setup.name, str(setup.threads)]
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True)
+        self._reply()
+        self._pin()
+
+    def _pin(self) -> None:
+        if sys.platform == "linux":
+            cores = sorted(os.sched_getaffinity(0))[-self.setup.threads :]
+            for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+                os.sched_setaffinity(int(thread.name), cores)
+
+    def _reply(self) -> dict[str, float]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        reply: dict[str, Any] = json.loads(line) if line else {"error": "the process ended"}
+        if "error" in reply:
+            raise EngineError(f"{self.setup.name}: {reply['error']}")
+        return reply
+
+    def run(self, job: Job) -> dict[str, float]:
+        line = json.dumps({**job, "threads": self.setup.threads}, default=str)
+        print(line, file=self.process.stdin, flush=True)
+        return self._reply()
+
+    def peak_memory(self, job: Job) -> int:
+        """Give the most that the job adds to the process's anonymous memory, sampled as it runs.
+
+        Mapped files and code are left out: they are the system's cache, whoever touches them.
+        """
+        status = Path(f"/proc/{self.process.pid}/status")
+
+        def resident() -> int:
+            return int(status.read_text().partition("RssAnon:")[2].split()[0]) << 10
+
+        samples, done = [resident()], threading.Event()
+
+        def sample() -> None:
+            while not done.wait(0.0005):
+                samples.append(resident())
+
+        sampler = threading.Thread(target=sample)
+        sampler.start()
+        try:
+            self.run(job)
+        finally:
+            done.set()
+            sampler.join()
+        return max(*samples, resident()) - samples[0]
+
+    def close(self) -> None:
+        self.process.communicate()

@@ -1,0 +1,239 @@
+"""The engines that run in Python. Each process imports only its own library."""
+
+import io
+import json
+import math
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .engines import OURS_IN_PYTHON, Job
+
+BATCH_ROWS = 65_536
+
+
+def columns(job: Job) -> list[str] | None:
+    return job["columns"].split(",") if "columns" in job else None
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+class PyArrow:
+    def __init__(self, threads: int) -> None:
+        import pyarrow.dataset
+        import pyarrow.json
+        import pyarrow.parquet
+
+        self.pa, self.pq, self.threaded = pyarrow, pyarrow.parquet, threads > 1
+        pyarrow.set_cpu_count(threads)
+
+    def read_parquet(self, job: Job) -> Any:
+        if "where" not in job:
+            return self.pq.ParquetFile(job["path"]).read(columns(job), use_threads=self.threaded)
+        filters = [(job["where"], ">=", job["low"]), (job["where"], "<=", job["high"])]
+        return self.pq.read_table(job["path"], filters=filters, use_threads=self.threaded)
+
+    def read_ipc(self, job: Job) -> Any:
+        table = self.pa.ipc.open_file(self.pa.OSFile(job["path"])).read_all()
+        table.validate(full=True)
+        return table
+
+    def read_jsonl(self, job: Job) -> Any:
+        return self.pa.json.read_json(job["path"], self.pa.json.ReadOptions(use_threads=self.threaded))
+
+    def write_parquet(self, job: Job, table: Any) -> None:
+        self.pq.write_table(table, job["path"], compression=job["codec"], compression_level=job.get("level"))
+
+    def write_ipc(self, job: Job, table: Any) -> None:
+        with self.pa.ipc.new_file(job["path"], table.schema) as writer:
+            writer.write_table(table)
+
+    def write_values(self, job: Job, values: dict[str, list[Any]]) -> None:
+        self.write_parquet(job, self.pa.table(values))
+
+    def round_trip(self, job: Job, table: Any) -> Any:
+        out = self.pa.BufferOutputStream()
+        self.write_parquet({**job, "path": out}, table)
+        return self.read_parquet({"path": self.pa.BufferReader(out.getvalue())})
+
+    def stream_read(self, job: Job) -> None:
+        file = self.pq.ParquetFile(job["path"], pre_buffer=False, buffer_size=1 << 16)
+        for _ in file.iter_batches(BATCH_ROWS, use_threads=self.threaded):
+            pass
+
+    def stream_write(self, job: Job) -> None:
+        source = self.pa.ipc.open_file(self.pa.OSFile(job["source"]))
+        with self.pq.ParquetWriter(job["path"], source.schema, compression=job["codec"]) as writer:
+            for index in range(source.num_record_batches):
+                writer.write_batch(source.get_batch(index))
+
+    def load(self, path: str) -> Any:
+        return self.read_ipc({"path": path})
+
+    def dump(self, path: str, table: Any) -> None:
+        self.write_ipc({"path": path}, table)
+
+
+class Polars:
+    def __init__(self, threads: int) -> None:
+        import polars
+
+        assert polars.thread_pool_size() == threads
+        self.pl = polars
+
+    def read_parquet(self, job: Job) -> Any:
+        if "where" not in job:
+            return self.pl.read_parquet(job["path"], columns=columns(job))
+        wanted = self.pl.col(job["where"]).is_between(job["low"], job["high"])
+        return self.pl.scan_parquet(job["path"]).filter(wanted).collect()
+
+    def read_ipc(self, job: Job) -> Any:
+        return self.pl.read_ipc(job["path"])
+
+    def read_jsonl(self, job: Job) -> Any:
+        return self.pl.read_ndjson(job["path"])
+
+    def write_parquet(self, job: Job, frame: Any) -> None:
+        frame.write_parquet(job["path"], **self._compression(job))
+
+    def write_ipc(self, job: Job, frame: Any) -> None:
+        frame.write_ipc(job["path"], compression="uncompressed")
+
+    def write_jsonl(self, job: Job, frame: Any) -> None:
+        frame.write_ndjson(job["path"])
+
+    def write_values(self, job: Job, values: dict[str, list[Any]]) -> None:
+        self.write_parquet(job, self.pl.DataFrame(values))
+
+    def round_trip(self, job: Job, frame: Any) -> Any:
+        out = io.BytesIO()
+        self.write_parquet({**job, "path": out}, frame)
+        return self.read_parquet({"path": out.getvalue()})
+
+    def stream_read(self, job: Job) -> None:
+        for _ in self.pl.scan_parquet(job["path"]).collect_batches():
+            pass
+
+    def stream_write(self, job: Job) -> None:
+        self.pl.scan_ipc(job["source"]).sink_parquet(job["path"], **self._compression(job))
+
+    def load(self, path: str) -> Any:
+        return self.pl.read_ipc(Path(path).read_bytes())
+
+    def dump(self, path: str, frame: Any) -> None:
+        frame.write_ipc(path, compression="uncompressed")
+
+    @staticmethod
+    def _compression(job: Job) -> dict[str, Any]:
+        return {"compression": job["codec"].replace("none", "uncompressed"), "compression_level": job.get("level")}
+
+
+class DuckDB:
+    def __init__(self, threads: int) -> None:
+        import duckdb
+
+        self.arrow = PyArrow(threads)
+        self.dump = self.arrow.dump
+        self.db = duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
+        self.db.execute("set enable_progress_bar = false")
+        # It would otherwise keep a file's bytes from run to run, as no other engine does.
+        self.db.execute("set enable_external_file_cache = false")
+
+    def _scan(self, job: Job) -> Any:
+        where = f"where {job['where']} between {job['low']} and {job['high']}" if "where" in job else ""
+        return self.db.sql(f"select {job.get('columns', '*')} from read_parquet({quoted(job['path'])}) {where}")
+
+    def read_parquet(self, job: Job) -> Any:
+        return self._scan(job).to_arrow_table()
+
+    def read_jsonl(self, job: Job) -> Any:
+        return self.db.sql(f"from read_ndjson({quoted(job['path'])})").to_arrow_table()
+
+    def write_parquet(self, job: Job, table: str) -> None:
+        codec = job["codec"].replace("none", "uncompressed")
+        level = f", compression_level {job['level']}" if "level" in job else ""
+        self.db.execute(f"copy {table} to ? (format parquet, compression {codec}{level})", [job["path"]])
+
+    def write_jsonl(self, job: Job, table: str) -> None:
+        self.db.execute(f"copy {table} to ? (format json)", [job["path"]])
+
+    def stream_read(self, job: Job) -> None:
+        for _ in self._scan(job).to_arrow_reader(BATCH_ROWS):
+            pass
+
+    def stream_write(self, job: Job) -> None:
+        pa = self.arrow.pa
+        source = pa.ipc.open_file(pa.OSFile(job["source"]))
+        batches = map(source.get_batch, range(source.num_record_batches))
+        self.db.register("batches", pa.RecordBatchReader.from_batches(source.schema, batches))
+        self.write_parquet(job, "(from batches)")
+
+    def load(self, path: str) -> str:
+        self.db.execute("drop table if exists loaded")
+        self.db.from_arrow(self.arrow.load(path)).create("loaded")
+        return "loaded"
+
+
+class Herringbone:
+    def __init__(self, threads: int) -> None:
+        import herringbone
+
+        self.hb, self.threads = herringbone, threads
+
+    def write_values(self, job: Job, values: dict[str, list[Any]]) -> None:
+        options = {"compression": job["codec"], "compression_level": job.get("level"), "threads": self.threads}
+        self.hb.serialize_to_parquet(values, job["path"], **options)
+
+
+ENGINES: dict[str, Callable[[int], Any]] = {
+    "pyarrow": PyArrow,
+    "polars": Polars,
+    "duckdb": DuckDB,
+    OURS_IN_PYTHON: Herringbone,
+}
+
+
+def load_values(path: str) -> Any:
+    import pyarrow
+
+    return pyarrow.ipc.open_file(path).read_all().to_pydict()
+
+
+def run(engine: Any, job: Job, loaded: dict[str, Any]) -> float:
+    work, arguments = getattr(engine, job["op"]), [job]
+    if "source" in job and job["op"] != "stream_write":
+        if job["source"] not in loaded:
+            loaded.clear()
+            loaded[job["source"]] = (load_values if job["op"] == "write_values" else engine.load)(job["source"])
+        arguments.append(loaded[job["source"]])
+    least = math.inf
+    for _ in range(job.get("repeat", 1)):
+        result = None
+        if "source" in job and "path" in job:
+            Path(job["path"]).unlink(missing_ok=True)
+        start = time.perf_counter()
+        result = work(*arguments)
+        least = min(least, time.perf_counter() - start)
+    if "dump" in job:
+        engine.dump(job["dump"], result)
+    return least
+
+
+def main() -> None:
+    engine = ENGINES[sys.argv[1]](int(sys.argv[2]))
+    loaded: dict[str, Any] = {}
+    print("{}", flush=True)
+    for line in sys.stdin:
+        try:
+            reply: dict[str, Any] = {"seconds": run(engine, json.loads(line), loaded)}
+        except Exception as error:  # noqa: BLE001 - the driver reports it, and goes on
+            reply = {"error": repr(error)}
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    main()
