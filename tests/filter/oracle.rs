@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use arrow::datatypes::{ArrowPrimitiveType, Float16Type};
 use fastrand::Rng;
 use herringbone::filter::{Filter, Literal, col};
 use herringbone::{DataType, Field, Schema, TimeUnit};
@@ -31,11 +32,22 @@ fn add_targets(prefix: &str, fields: &[Field], rows: &[Option<&[Value]>], found:
             DataType::Dictionary(_, values, _) => (**values).clone(),
             plain => plain.clone(),
         };
+        let cells: Vec<_> = cells.into_iter().map(|cell| as_double(cell, &data_type)).collect();
         if let DataType::Struct(children) = &data_type {
             let inner = cells.iter().map(|cell| if let Value::Struct(row) = cell { Some(&row[..]) } else { None });
             add_targets(&format!("{name}."), children, &inner.collect::<Vec<_>>(), found);
         }
         found.push(Target { name, data_type, cells });
+    }
+}
+
+/// A float of any width, as the bits of an `f64`.
+fn as_double(cell: Value, data_type: &DataType) -> Value {
+    type Half = <Float16Type as ArrowPrimitiveType>::Native;
+    match (cell, data_type) {
+        (Value::Float(bits), DataType::Float16) => Value::Float(Half::from_bits(bits as u16).to_f64().to_bits()),
+        (Value::Float(bits), DataType::Float32) => Value::Float(f64::from(f32::from_bits(bits as u32)).to_bits()),
+        (cell, _) => cell,
     }
 }
 

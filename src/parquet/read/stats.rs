@@ -15,7 +15,7 @@ pub struct ScanStats {
     pub row_groups_read: u64,
     /// The row groups that the rows asked for, or the filter, ruled out.
     pub row_groups_skipped: u64,
-    /// The data pages decoded.
+    /// The data pages decoded. Here and below, a column that is both filtered and read counts twice.
     pub pages_read: u64,
     /// The data pages passed over, in the columns and row groups that were read.
     pub pages_skipped: u64,
