@@ -42,7 +42,11 @@ pub use value::{DataValue, Feature};
 /// What the project's own crates need beyond the public API. Outside the compatibility promise.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::array::plain_size;
     pub use crate::array::{Data, Integers};
+    pub use crate::buffer::BufferMut;
     pub use crate::exec::interruptible;
+    pub use crate::schema::resolve_path;
     pub use crate::value::{Builder, Column, Features, Kind, Rules, Scalar, TableBuilder, ValueOptions};
+    pub use crate::value::{hub_features, parse::parse_fixed, print::Printer};
 }

@@ -40,6 +40,11 @@ impl Array {
     }
 }
 
+/// About how many bytes `array` takes, with dictionaries, views and runs spelled out.
+pub fn plain_size(array: &Array) -> usize {
+    array.plain_size(0..array.len)
+}
+
 /// The longest start of `rows` whose `size` is at most `budget`, and never less than one row.
 /// Gives its end.
 pub(crate) fn cut_at_size(rows: Range<usize>, budget: usize, size: impl Fn(Range<usize>) -> usize) -> usize {

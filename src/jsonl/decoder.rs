@@ -42,7 +42,7 @@ impl Decoder {
                 Root::Columns(object)
             }
         };
-        let rules = Rules { inferred: options.schema.is_none(), native_nested, strict, limits, padding: 0 };
+        let rules = Rules { inferred: options.infers_all(), native_nested, strict, limits, padding: 0 };
         Ok(Self { schema: layout.schema.clone(), root, rules })
     }
 

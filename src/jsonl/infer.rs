@@ -8,7 +8,7 @@ use super::records::{self, Context};
 use super::shape::{Findings, Members, Named, Shape, Trait, map_of};
 use crate::error::{Error, Result, err};
 use crate::json::Fault;
-use crate::schema::{Field, Schema};
+use crate::schema::{Field, Schema, no_such_column};
 
 /// The name of the one column that records become when they are used as maps.
 const RECORD_COLUMN: &str = "record";
@@ -60,16 +60,18 @@ impl Survey {
             (&options.columns, &mut next.members, self.members.key_count() > max_keys)
         {
             // The other keys serve only to suggest a name, and there are enough of those.
-            let columns: HashSet<_> = columns.iter().collect();
+            let typed = options.column_types.iter().map(Field::name);
+            let columns: HashSet<_> = columns.iter().map(String::as_str).chain(typed).collect();
             let (keys, shapes) = (std::mem::take(&mut named.keys), std::mem::take(&mut named.shapes));
-            for (name, shape) in keys.names().iter().zip(shapes).filter(|(name, _)| columns.contains(name)) {
+            for (name, shape) in keys.names().iter().zip(shapes).filter(|(name, _)| columns.contains(name.as_str())) {
                 named.keys.add(name.as_bytes());
                 named.shapes.push(shape);
             }
         }
         self.members.merge(next.members, max_keys);
         (self.widest, self.rows) = (self.widest.max(next.widest), self.rows + next.rows);
-        if options.columns.is_none() && self.members.key_count() > max_keys.max(self.widest.saturating_mul(SPARSE)) {
+        let names_keys = options.columns.is_some() || !options.infers_all();
+        if !names_keys && self.members.key_count() > max_keys.max(self.widest.saturating_mul(SPARSE)) {
             self.members.make_map(max_keys);
         }
         options.limits.check_columns(self.members.field_count())
@@ -78,7 +80,7 @@ impl Survey {
     /// The schema that holds everything that was seen.
     pub fn infer(&self, options: &ReadOptions) -> Result<Inferred> {
         let (mut findings, mut warnings) = (Findings::default(), Vec::new());
-        let fields = match &self.members {
+        let mut fields = match &self.members {
             Members::None => Vec::new(),
             Members::Named(named) => named.to_fields(options.native_nested, &mut findings),
             Members::Map(values) => {
@@ -92,6 +94,12 @@ impl Survey {
                 vec![Field::new(RECORD_COLUMN, map_of(value), true)]
             }
         };
+        for typed in &options.column_types {
+            let names = fields.iter().map(Field::name);
+            let position = names.clone().position(|name| name == typed.name());
+            let position = position.ok_or_else(|| no_such_column(typed.name(), names))?;
+            fields[position] = typed.clone();
+        }
         findings.clashes.sort_by_key(Error::line);
         for clash in findings.clashes {
             if options.strict {
@@ -122,7 +130,8 @@ impl Observer<'_> {
             let number = take_key(named, context, previous)?;
             if number == self.is_wanted.len() {
                 let name = named.keys.names()[number].as_str();
-                self.is_wanted.push(self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)));
+                let is_typed = self.options.column_types.iter().any(|field| field.name() == name);
+                self.is_wanted.push(!is_typed && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name)));
                 self.options.limits.check_columns(number)?;
             }
             match self.is_wanted[number] {

@@ -2,7 +2,7 @@
 
 use crate::codec::{Codec, Compression};
 use crate::limits::Limits;
-use crate::schema::Schema;
+use crate::schema::{DataType, Field, Schema};
 
 /// How to read JSONL.
 ///
@@ -24,6 +24,7 @@ pub struct ReadOptions {
     pub(super) limits: Limits,
     pub(super) columns: Option<Vec<String>>,
     pub(super) schema: Option<Schema>,
+    pub(super) column_types: Vec<Field>,
     pub(super) limit: Option<u64>,
     pub(super) native_nested: bool,
     pub(super) max_object_keys: usize,
@@ -38,6 +39,7 @@ impl Default for ReadOptions {
             limits: Limits::default(),
             columns: None,
             schema: None,
+            column_types: Vec::new(),
             limit: None,
             native_nested: true,
             max_object_keys: 1_000,
@@ -72,6 +74,18 @@ impl ReadOptions {
     /// key that is not in the schema gets a warning.
     pub fn schema(self, schema: Schema) -> Self {
         Self { schema: Some(schema), ..self }
+    }
+
+    /// Reads one top-level key as `data_type`, while the rest of the schema is inferred. This is how
+    /// strings become dates, say. Ignored beside a whole [`schema`](Self::schema).
+    pub fn column_type(mut self, name: impl Into<String>, data_type: DataType) -> Self {
+        self.column_types.push(Field::new(name, data_type, true));
+        self
+    }
+
+    /// Whether no type at all is given.
+    pub(super) fn infers_all(&self) -> bool {
+        self.schema.is_none() && self.column_types.is_empty()
     }
 
     /// Reads only the first `rows` records, and infers the schema from those alone. Default: all.

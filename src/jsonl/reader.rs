@@ -92,7 +92,7 @@ impl JsonlReader {
     }
 
     fn loaded(input: &Input, options: &ReadOptions) -> Result<Self> {
-        if options.schema.is_none() && options.limit.is_none() {
+        if options.infers_all() && options.limit.is_none() {
             match Self::guessed(input, options) {
                 // A type changed, or a column that was asked for is not among the first records.
                 Err(error) if matches!(error.kind(), ErrorKind::TypeMismatch | ErrorKind::InvalidInput) => {}

@@ -167,7 +167,7 @@ impl Records<'_> {
     #[cold]
     fn skip_or_fail(&mut self, error: Error, start: usize) -> Result<()> {
         let is_the_lines_fault = match error.kind() {
-            ErrorKind::TypeMismatch => self.options.schema.is_some(),
+            ErrorKind::TypeMismatch => !self.options.infers_all(),
             kind => kind == ErrorKind::Corrupt,
         };
         if !(self.options.skip_bad_lines && is_the_lines_fault) {

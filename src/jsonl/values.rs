@@ -83,6 +83,10 @@ impl Column {
                 json::write_on_one_line(context.scanner.since(start), &mut self.values)?;
                 return self.push_offset(self.values.len());
             }
+            (Kind::Text, b'0'..=b'9' | b'-' | b't' | b'f') if !rules.inferred && !rules.strict => {
+                context.scanner.skip_value(0)?;
+                self.push_text(context.scanner.since(start))?
+            }
             (_, b'"') => !rules.inferred && self.push_text(context.scanner.string(&mut context.scratch)?)?,
             (Kind::Int64 | Kind::Float64 | Kind::Fixed(_), b'0'..=b'9' | b'-' | b'N' | b'I') => {
                 self.push_number(context.scanner.number()?, rules)?

@@ -17,6 +17,8 @@ pub use metadata::{
     ColumnChunkMetadata, ColumnIndex, FileMetadata, OffsetIndex, PageLocation, RowGroupMetadata, SizeStatistics,
     SortingColumn, Statistics,
 };
+#[doc(hidden)]
+pub use read::PageSummary;
 pub use read::{Batches, ParquetReader, Query, ReadOptions, ScanStats};
 pub(crate) use read::{Counters, Pick};
 pub use schema::{ColumnDescriptor, LogicalType, StringLayout};

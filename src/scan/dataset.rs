@@ -166,6 +166,12 @@ impl Dataset {
         &self.schema
     }
 
+    /// The number of rows in all the files. For the project's own crates, outside the compatibility promise.
+    #[doc(hidden)]
+    pub fn num_rows(&self) -> Result<u64> {
+        self.members.iter().try_fold(0u64, |rows, member| Ok(rows.saturating_add(self.summary(member)?.1)))
+    }
+
     /// The names of the files, in the order that they are read.
     pub fn files(&self) -> impl ExactSizeIterator<Item = &str> {
         self.members.iter().map(|member| member.name.as_str())

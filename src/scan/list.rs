@@ -12,7 +12,7 @@ const EXTENSIONS: [&str; 3] = ["parquet", "parq", "pq"];
 
 /// The files for `path`, in order: itself, the Parquet files at any depth of a folder, or the
 /// matches of a glob. A name that exists is never taken for a glob.
-pub(super) fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     let parts: Vec<_> = path.components().collect();
     if path.is_dir() {

@@ -16,7 +16,7 @@ pub(crate) use field::{EXTENSION_METADATA, EXTENSION_NAME};
 pub(crate) use message::{decode_schema_message, encode_schema_message};
 pub use metadata::Metadata;
 pub use names::no_such_column;
-pub(crate) use names::resolve_path;
+pub use names::resolve_path;
 
 use crate::error::{Result, ensure};
 use crate::limits::Limits;

@@ -7,7 +7,7 @@ use crate::error::{Error, Result, err};
 ///
 /// An exact name wins over a dotted path. A path may name the item of a list or the entries of a
 /// map, or leave that step out.
-pub(crate) fn resolve_path(fields: &[Field], name: &str) -> Result<Vec<usize>> {
+pub fn resolve_path(fields: &[Field], name: &str) -> Result<Vec<usize>> {
     find(fields, name).ok_or_else(|| no_such_column(name, fields.iter().map(Field::name)))
 }
 

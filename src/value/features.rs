@@ -6,7 +6,7 @@ use crate::error::{Error, Result, ensure, err};
 use crate::json::{self, Scanner};
 use crate::limits::Limits;
 use crate::media::Media;
-use crate::schema::{DataType, Field, Schema, no_such_column};
+use crate::schema::{DataType, Field, Metadata, Schema, no_such_column};
 
 const METADATA_KEY: &str = "huggingface";
 
@@ -146,6 +146,13 @@ fn members_of(json: &str) -> Vec<(String, String)> {
         Some((key, value))
     };
     std::iter::from_fn(next).collect()
+}
+
+/// The columns that the `huggingface` entry of `metadata` describes, each with its JSON on one line.
+pub fn hub_features(metadata: &Metadata) -> Vec<(String, String)> {
+    let member = |json: &str, name| members_of(json).into_iter().find(|(key, _)| key == name).map(|(_, value)| value);
+    let features = metadata.get(METADATA_KEY).and_then(|entry| member(&member(entry, "info")?, "features"));
+    members_of(&features.unwrap_or_default().replace(['\r', '\n'], " "))
 }
 
 fn object_of(members: impl IntoIterator<Item = (String, String)>) -> String {

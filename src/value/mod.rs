@@ -17,7 +17,7 @@ pub use builder::{Builder, Kind, Rules};
 pub use column::Column;
 pub use data_value::DataValue;
 pub(crate) use features::Tags;
-pub use features::{Feature, Features};
+pub use features::{Feature, Features, hub_features};
 pub use scalar::Scalar;
 pub use table::{TableBuilder, ValueOptions};
 

@@ -8,7 +8,7 @@ use crate::schema::{DataType, IntervalUnit, TimeUnit};
 
 /// Fills `out`, which has the width of `data_type`, with the value that `text` spells. Sixteen
 /// bytes are read as a UUID. `None` if `text` is no such value, or does not fit exactly.
-pub(crate) fn parse_fixed(data_type: &DataType, text: &[u8], out: &mut [u8]) -> Option<()> {
+pub fn parse_fixed(data_type: &DataType, text: &[u8], out: &mut [u8]) -> Option<()> {
     let mut cursor = Cursor(text);
     let value = match *data_type {
         DataType::Float64 => return fill(out, &number(text)?.to_faithful_f64()?.to_le_bytes()),

@@ -76,6 +76,7 @@ fn other_spellings_of_a_value_are_taken_where_they_are_exact() {
         (&instant, "\"2024-01-01 01:30+01:30\"", "\"2024-01-01T00:00:00.000Z\""),
         (&instant, "\"2024-01-01\"", "\"2024-01-01T00:00:00.000Z\""),
         (&instant, "1500", "\"1970-01-01T00:00:01.500Z\""),
+        (&Utf8, "1.50", "\"1.50\""),
         (&Binary, "\"AAE\"", "\"AAE=\""),
     ];
     for (data_type, value, expected) in cases {
@@ -101,7 +102,7 @@ fn a_value_that_does_not_fit_is_an_error_and_never_rounded() {
         (Time(Second), "\"12:00:00.5\""),
         (Timestamp(Nanosecond, None), "\"9999-01-01\""),
         (Timestamp(Second, Some("Europe/Oslo".into())), "\"2024-01-01T00:00:00\""),
-        (Utf8, "1"),
+        (Utf8, "[1]"),
         (Boolean, "0"),
         (Null, "1"),
         (Binary, "\"not base64\""),
@@ -150,7 +151,16 @@ fn a_key_outside_the_schema_is_reported_once() {
 #[test]
 fn a_skipped_misfit_leaves_the_columns_aligned() {
     let fields = [Field::new("l", DataType::list(Utf8), true), Field::new("n", Int8, true)];
-    let text = "{\"l\":[\"a\"],\"n\":300}\n{\"n\":1,\"l\":[\"b\",2]}\n{\"l\":[\"c\"],\"n\":3}\n";
+    let text = "{\"l\":[\"a\"],\"n\":300}\n{\"n\":1,\"l\":[\"b\",{}]}\n{\"l\":[\"c\"],\"n\":3}\n";
     let outcome = read_with(text, &options(fields).skip_bad_lines(true)).unwrap();
     assert_eq!((&*outcome.text, outcome.skipped_lines), ("{\"l\":[\"c\"],\"n\":3}\n", 2));
+}
+
+#[test]
+fn one_column_can_be_typed_and_the_rest_inferred() {
+    let text = "{\"day\":\"2024-02-29\",\"zip\":1234}\n{\"zip\":\"0123\",\"n\":1}";
+    let options = ReadOptions::new().column_type("day", Date32).column_type("zip", Utf8);
+    let outcome = read_with(text, &options).unwrap();
+    assert_eq!((&*outcome.schema, outcome.warnings.len()), ("day: date32; zip: string; n: int64", 0));
+    assert!(read_with(text, &options.column_type("zap", Utf8)).unwrap_err().message().contains("did you mean"));
 }

@@ -6,6 +6,7 @@ mod chunk;
 mod decode;
 mod dictionary;
 mod file;
+mod headers;
 mod leaf;
 mod options;
 mod page;
@@ -22,6 +23,7 @@ mod values;
 mod worker;
 
 pub use batches::Batches;
+pub use headers::PageSummary;
 pub use options::ReadOptions;
 pub(crate) use pick::Pick;
 pub use query::Query;
