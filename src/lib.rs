@@ -1,4 +1,25 @@
 //! Apache Parquet, Arrow IPC and JSONL, written from scratch.
+//!
+//! ```
+//! use herringbone::{SerializeOptions, read_parquet, serialize_to_parquet, values};
+//!
+//! let columns = [
+//!     ("id".to_string(), values![1, 2]),
+//!     ("caption".to_string(), values!["a loom", None::<&str>]),
+//!     ("image".to_string(), values![b"\x89PNG\r\n\x1A\n...", b"\xFF\xD8\xFF..."]),
+//! ];
+//! let file: Vec<u8> = serialize_to_parquet(&columns, &SerializeOptions::new())?;
+//! assert_eq!(read_parquet(file)?.to_values()?, columns);
+//! # Ok::<(), herringbone::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | write columns of [`DataValue`]s | [`serialize_to_parquet`], [`serialize_to_arrow`], [`serialize_to_jsonl`] |
+//! | read a whole file as a [`Table`] | [`read_parquet`], [`read_arrow`], [`read_jsonl`] |
+//! | stream any of the formats | [`Reader`], [`Writer`], [`ShardedWriter`] |
+//! | control one format fully | [`parquet`], [`ipc`], [`jsonl`] |
+//! | hand [`Array`]s to another Arrow library | [`ffi`] |
 
 #[cfg(target_endian = "big")]
 compile_error!("herringbone needs a little-endian target");
@@ -30,6 +51,7 @@ pub mod jsonl;
 pub mod parquet;
 
 pub mod scan;
+mod serialize;
 
 pub use array::{Array, BatchReader, Native, RecordBatch, Table};
 pub use buffer::{Bitmap, Buffer, release_memory};
@@ -37,6 +59,10 @@ pub use error::{Error, ErrorKind, Result};
 pub use io::{AtomicFile, Input, IntoInput, Source};
 pub use limits::Limits;
 pub use schema::{DataType, Field, IntervalUnit, Metadata, Schema, TimeUnit, UnionMode};
+pub use serialize::{
+    Format, OpenOptions, Reader, SerializeOptions, ShardedWriter, Writer, read_arrow, read_jsonl, read_parquet,
+    serialize_to_arrow, serialize_to_jsonl, serialize_to_parquet,
+};
 pub use value::{DataValue, Feature};
 
 /// What the project's own crates need beyond the public API. Outside the compatibility promise.
@@ -47,6 +73,8 @@ pub mod internal {
     pub use crate::buffer::BufferMut;
     pub use crate::exec::interruptible;
     pub use crate::schema::resolve_path;
+    pub use crate::serialize::{Destination, Intake, OneFile, Shards};
+    pub use crate::value::print::{Printer, write_fixed};
     pub use crate::value::{Builder, Column, Features, Kind, Rules, Scalar, TableBuilder, ValueOptions};
-    pub use crate::value::{hub_features, parse::parse_fixed, print::Printer};
+    pub use crate::value::{hub_features, parse::parse_fixed};
 }

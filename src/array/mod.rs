@@ -260,8 +260,10 @@ impl Array {
     }
 
     /// The child and the range of it in slot `index`, null or not, if this is a kind of list.
+    /// For the project's own crates, outside the compatibility promise.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn slot_items(&self, index: usize) -> Option<(&Self, Range<usize>)> {
+    pub fn slot_items(&self, index: usize) -> Option<(&Self, Range<usize>)> {
         match &self.data {
             Data::List { offsets, items } => Some((items, offsets.span(index..index + 1))),
             Data::ListView { starts, sizes, items } => {

@@ -3,7 +3,19 @@
 use super::Builder;
 use crate::error::Result;
 
-/// One cell of a table. See [the value model](crate#values) for the column that each kind makes.
+/// One cell of a table.
+///
+/// | values | Parquet and Arrow column | JSONL |
+/// |---|---|---|
+/// | only `Null` | `Null` | `null` |
+/// | `Text` | `Utf8` | a string |
+/// | `Bytes` | [the media struct or `Binary`](crate::SerializeOptions::hf_image_struct) | a base64 string |
+/// | `Json`, `List`, and `Text` among them | `Utf8` of JSON, or [native](crate::SerializeOptions::nested) | the JSON |
+/// | `Int` | `Int64` | a number |
+/// | `Float`, and `Int` among them if it converts exactly | `Float64` | a number; `null` if it is not finite |
+/// | `Bool` | `Boolean` | `true`, `false` |
+///
+/// `Null` goes in any column. Any other mix is an error.
 ///
 /// ```
 /// use herringbone::{DataValue, values};

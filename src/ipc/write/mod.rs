@@ -121,6 +121,11 @@ impl<W: Write> IpcWriter<W> {
         })
     }
 
+    /// The size of the output so far.
+    pub fn bytes_written(&self) -> u64 {
+        self.sink.position()
+    }
+
     /// Passes on all that was written so far, for a reader that waits at the other end of a stream.
     pub fn flush(&mut self) -> Result<()> {
         self.sink.step(Sink::flush)

@@ -1,0 +1,173 @@
+//! Writing numbered files of about one size.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::write::{by_suffix, write_methods};
+use super::{Destination, Format, Intake, OneFile, SerializeOptions};
+use crate::array::{RecordBatch, cut_at_size};
+use crate::error::{Error, Result, ensure, err};
+use crate::io::{AtomicFile, StagedFile};
+use crate::schema::Schema;
+
+/// Writes rows, columns or batches as shards of one schema, starting a new one at a size.
+///
+/// `train.parquet` becomes `train-00000-of-00003.parquet` and so on, as on the Hugging Face Hub.
+/// The shards appear together on [`finish`](Self::finish), and replace any earlier shards of that
+/// name. Dropping the writer leaves none.
+///
+/// ```
+/// use herringbone::{SerializeOptions, ShardedWriter};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let mut writer = ShardedWriter::create(folder.path().join("train.jsonl"), 4096, &SerializeOptions::new())?;
+/// for id in 0..1000 {
+///     writer.write_row(&[("id", id.into())])?;
+/// }
+/// assert!(writer.finish()?[0].ends_with("train-00000-of-00003.jsonl"));
+/// # Ok::<(), herringbone::Error>(())
+/// ```
+#[must_use = "no shard appears until `finish`"]
+pub struct ShardedWriter {
+    intake: Intake,
+    destination: Shards,
+}
+
+impl ShardedWriter {
+    /// Starts shards of about `shard_bytes` each, named after `path` and in the format of its suffix.
+    pub fn create(path: impl AsRef<Path>, shard_bytes: u64, options: &SerializeOptions) -> Result<Self> {
+        let destination = Shards::create(path.as_ref(), shard_bytes, options)?;
+        Ok(Self { intake: Intake::new(destination.format(), options)?, destination })
+    }
+
+    write_methods!();
+
+    /// Ends the last shard, gives all of them their names, and returns those.
+    pub fn finish(mut self) -> Result<Vec<PathBuf>> {
+        self.intake.flush(&mut self.destination)?;
+        self.destination.finish()
+    }
+}
+
+/// The files of a [`ShardedWriter`].
+pub struct Shards {
+    /// The path as it was given, for the names that are returned.
+    given: PathBuf,
+    folder: PathBuf,
+    /// What comes before and after the numbers in a name.
+    affixes: (String, String),
+    shard_bytes: u64,
+    format: Format,
+    options: SerializeOptions,
+    schema: Schema,
+    open: Option<OneFile<AtomicFile>>,
+    full: Vec<StagedFile>,
+}
+
+impl Shards {
+    /// See [`ShardedWriter::create`].
+    pub fn create(path: &Path, shard_bytes: u64, options: &SerializeOptions) -> Result<Self> {
+        ensure!(shard_bytes > 0, InvalidInput, "the size of a shard must be above 0");
+        let (format, options) = by_suffix(path, options)?;
+        let name = path.file_name().and_then(|name| name.to_str());
+        let name =
+            name.ok_or_else(|| err!(InvalidInput, "the name of shards must be UTF-8").in_file(path.display()))?;
+        let suffixes = if Format::with_codec(path)?.1.is_some() { 2 } else { 1 };
+        let (stem, suffix) = name.split_at(name.rmatch_indices('.').nth(suffixes - 1).map_or(0, |(dot, _)| dot));
+        let mut shards = Self {
+            given: path.to_owned(),
+            folder: std::path::absolute(path)?.with_file_name(""),
+            affixes: (format!("{stem}-"), suffix.to_owned()),
+            shard_bytes,
+            format,
+            options,
+            schema: Schema::default(),
+            open: None,
+            full: Vec::new(),
+        };
+        // A folder that cannot be written shows now, and not after the first million rows.
+        shards.open = Some(shards.next_file()?);
+        Ok(shards)
+    }
+
+    /// The format that the suffix named.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    fn next_file(&self) -> Result<OneFile<AtomicFile>> {
+        let file = AtomicFile::create(self.folder.join(self.name(self.full.len(), 0)))?;
+        Ok(OneFile::new(file, self.format, &self.options))
+    }
+
+    fn name(&self, index: usize, count: usize) -> String {
+        format!("{}{index:05}-of-{count:05}{}", self.affixes.0, self.affixes.1)
+    }
+
+    /// The count in `name`, if that is the name of one of these shards.
+    fn count_in(&self, name: OsString) -> Option<usize> {
+        let numbers = name.to_str()?.strip_prefix(&self.affixes.0)?.strip_suffix(&self.affixes.1)?;
+        let (index, count) = numbers.split_once("-of-")?;
+        let (index, count) = (index.parse().ok()?, count.parse().ok()?);
+        (name == *self.name(index, count)).then_some(count)
+    }
+
+    fn close_shard(&mut self) -> Result<()> {
+        let staged = self.open.take().map(|file| file.finish()?.stage()).transpose()?;
+        self.full.extend(staged);
+        Ok(())
+    }
+
+    /// See [`ShardedWriter::finish`].
+    pub fn finish(mut self) -> Result<Vec<PathBuf>> {
+        self.close_shard()?;
+        let count = self.full.len();
+        for (index, shard) in std::mem::take(&mut self.full).into_iter().enumerate() {
+            shard.commit_as(&self.folder.join(self.name(index, count)))?;
+        }
+        self.remove_others(count).map_err(|error| {
+            Error::from(error).context("cannot remove the shards of an earlier run").in_file(self.folder.display())
+        })?;
+        Ok((0..count).map(|index| self.given.with_file_name(self.name(index, count))).collect())
+    }
+
+    /// Shards left by a run with another count would be read as more rows of this dataset.
+    fn remove_others(&self, count: usize) -> std::io::Result<()> {
+        for entry in fs::read_dir(&self.folder)? {
+            let entry = entry?;
+            if self.count_in(entry.file_name()).is_some_and(|other| other != count) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Destination for Shards {
+    fn start(&mut self, schema: &Schema) -> Result<()> {
+        self.schema = schema.clone();
+        self.open.iter_mut().try_for_each(|file| file.start(schema))
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let mut file = match self.open.take() {
+                Some(file) => file,
+                None => self.next_file().and_then(|mut file| file.start(&self.schema).map(|()| file))?,
+            };
+            // How large rows come out is known only afterwards (JSON can be several times larger),
+            // so the steps get shorter towards the end.
+            let step = (self.shard_bytes.saturating_sub(file.size()) / 8).max(self.shard_bytes / 64);
+            let step = usize::try_from(step).unwrap_or(usize::MAX);
+            let end = cut_at_size(start..batch.num_rows(), step, |rows| batch.plain_size(rows));
+            file.write(&batch.slice(start..end)?)?;
+            if self.open.insert(file).size() >= self.shard_bytes {
+                self.close_shard()?;
+            }
+            start = end;
+        }
+        Ok(())
+    }
+}
