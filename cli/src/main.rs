@@ -1,3 +1,7 @@
 //! The `herringbone` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    herringbone_cli::run(std::env::args_os()).into()
+}

@@ -1,0 +1,347 @@
+//! The arguments, and the help that describes them.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use herringbone::codec::Codec;
+use herringbone::{DataType, Feature, Format, Limits, TimeUnit};
+
+use crate::condition::Condition;
+
+/// Inspect, verify and convert Parquet, Arrow IPC and JSONL files.
+#[derive(Parser)]
+#[command(
+    name = "herringbone",
+    bin_name = "herringbone",
+    version,
+    after_help = "\
+Input is recognised by its content, and `-` is standard input or output.
+The exit status is 0 for success, 1 for a bad file and 2 for bad usage.
+
+Examples:
+  herringbone head trips.parquet
+  herringbone meta trips.parquet
+  herringbone cat trips.parquet --columns city,price --where \"price > 10 and city = 'Oslo'\"
+  herringbone convert events.jsonl.gz events.parquet"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the names and types of the columns
+    #[command(after_help = "Examples:\n  herringbone schema trips.parquet\n  herringbone schema --json *.jsonl")]
+    Schema(Report),
+    /// Show each column's size, codec, encodings, nulls and range
+    #[command(
+        after_help = "Examples:\n  herringbone meta trips.parquet\n  herringbone meta trips.parquet --pages --json"
+    )]
+    Meta(Meta),
+    /// Count the rows
+    #[command(
+        after_help = "Examples:\n  herringbone count data/*.parquet\n  herringbone count trips.parquet --where \"tip is null\""
+    )]
+    Count(Count),
+    /// Show the first rows
+    #[command(
+        after_help = "Examples:\n  herringbone head trips.parquet\n  herringbone head -n 3 --columns id,text events.jsonl"
+    )]
+    Head(Head),
+    /// Show rows: as a table on a terminal, and as JSONL in a pipe
+    #[command(after_help = "\
+Examples:
+  herringbone cat trips.parquet --offset 1000 --limit 5
+  herringbone cat trips.parquet --where \"day between '2024-01-01' and '2024-01-31'\" | jq .price")]
+    Cat(Cat),
+    /// Convert, merge, filter, recompress or shard files
+    #[command(after_help = "\
+Examples:
+  herringbone convert events.jsonl events.parquet --type \"at=timestamp[ms, tz=UTC]\"
+  herringbone convert parts/*.parquet all.parquet --compression zstd --level 9 --compact
+  herringbone convert photos.arrow data/train.parquet --max-file-size 500MB --feature image=image
+  herringbone convert trips.parquet - --to arrows | other-program")]
+    Convert(Convert),
+    /// Decode everything, and check checksums, statistics and indexes
+    #[command(after_help = "Example:\n  herringbone verify data/*.parquet")]
+    Verify(Report),
+    /// Print the script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  herringbone completions bash > ~/.local/share/bash-completion/completions/herringbone"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Report {
+    /// The files to read
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Report in JSON, one line for each file
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Meta {
+    #[command(flatten)]
+    pub report: Report,
+    /// Also show each row group of a Parquet file
+    #[arg(long)]
+    pub row_groups: bool,
+    /// Also show each row group and page of a Parquet file
+    #[arg(long)]
+    pub pages: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Count {
+    /// The files to count, all together
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Only the rows that meet a condition, such as "price > 10 and city = 'Oslo'"
+    #[arg(short = 'w', long = "where", value_name = "CONDITION")]
+    pub condition: Option<Condition>,
+    /// Report in JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Head {
+    #[command(flatten)]
+    pub show: Show,
+    /// How many rows to show
+    #[arg(short = 'n', long, alias = "rows", default_value_t = 10, value_name = "ROWS")]
+    pub limit: u64,
+}
+
+#[derive(clap::Args)]
+pub struct Cat {
+    #[command(flatten)]
+    pub show: Show,
+    /// At most this many rows
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    pub limit: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// The files to read, as one table
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Show a table, even in a pipe
+    #[arg(long, conflicts_with = "json")]
+    pub table: bool,
+    /// Write JSONL, even on a terminal
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only these columns, in this order; `a.b` picks a field of a struct
+    #[arg(short, long, value_name = "NAME,...")]
+    pub columns: Option<Vec<String>>,
+    /// Only the rows that meet a condition, such as "price > 10 and city = 'Oslo'"
+    #[arg(short = 'w', long = "where", value_name = "CONDITION")]
+    pub condition: Option<Condition>,
+    /// Leave out this many of those rows first
+    #[arg(long, default_value_t = 0, hide_default_value = true, value_name = "ROWS")]
+    pub offset: u64,
+}
+
+#[derive(clap::Args)]
+pub struct Convert {
+    /// The files to read, as one table
+    #[arg(required = true, value_name = "IN")]
+    pub inputs: Vec<PathBuf>,
+    /// The file to write: .parquet, .arrow, .feather, .ipc, .arrows, .jsonl, .ndjson, .jsonl.gz or .jsonl.zst
+    #[arg(value_name = "OUT")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// At most this many rows
+    #[arg(short = 'n', long, value_name = "ROWS")]
+    pub limit: Option<u64>,
+    /// Replace the output if it exists
+    #[arg(short, long, help_heading = "Writing")]
+    pub force: bool,
+    /// The format, where no suffix names it [default for `-`: jsonl]
+    #[arg(long, value_name = "FORMAT", ignore_case = true, conflicts_with = "max_file_size", help_heading = "Writing")]
+    pub to: Option<FormatName>,
+    /// none, snappy, gzip, zstd, brotli or lz4 [default: zstd for Parquet, else none]
+    #[arg(long, value_name = "CODEC", help_heading = "Writing")]
+    pub compression: Option<Codec>,
+    /// The codec's level
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Writing")]
+    pub level: Option<i32>,
+    /// Make Parquet smaller, with encodings that some older engines cannot read
+    #[arg(long, help_heading = "Writing")]
+    pub compact: bool,
+    /// The most rows in a Parquet row group
+    #[arg(long, value_name = "ROWS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Writing")]
+    pub row_group_rows: Option<u32>,
+    /// Write shards of about this size, such as 500MB, named like train-00000-of-00003.parquet
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Writing")]
+    pub max_file_size: Option<u64>,
+    /// Tag a column for Hugging Face datasets: image, audio, video, pdf, labels:NAME,..., none, or JSON
+    #[arg(long = "feature", value_name = "COLUMN=KIND", value_parser = parse_feature, help_heading = "Writing")]
+    pub features: Vec<(String, Feature)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FormatName {
+    Parquet,
+    Arrow,
+    Arrows,
+    Jsonl,
+}
+
+impl From<FormatName> for Format {
+    fn from(name: FormatName) -> Self {
+        match name {
+            FormatName::Parquet => Self::Parquet,
+            FormatName::Arrow => Self::ArrowFile,
+            FormatName::Arrows => Self::ArrowStream,
+            FormatName::Jsonl => Self::Jsonl,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum UnitName {
+    Ms,
+    Us,
+    Ns,
+}
+
+impl From<UnitName> for TimeUnit {
+    fn from(name: UnitName) -> Self {
+        [Self::Millisecond, Self::Microsecond, Self::Nanosecond][name as usize]
+    }
+}
+
+// How every command reads. A doc comment here would replace the program's own description.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// The most threads to use [default: one per core]
+    #[arg(long, global = true, default_value_t = 0, hide_default_value = true, value_name = "N")]
+    pub threads: usize,
+    /// Change a limit that an error names, such as max_depth=500
+    #[arg(long = "set-limit", global = true, value_name = "NAME=N", value_parser = parse_limit)]
+    limits: Vec<(LimitField, usize)>,
+    /// Parquet: read pages even if their checksums are wrong
+    #[arg(long, global = true)]
+    pub ignore_checksums: bool,
+    /// Parquet: read text as bytes, for files whose text is not UTF-8
+    #[arg(long, global = true)]
+    pub text_as_binary: bool,
+    /// Parquet: the unit to read old INT96 timestamps in
+    #[arg(long, global = true, value_name = "UNIT")]
+    pub int96_unit: Option<UnitName>,
+    /// JSONL: read a column as this type, such as day=date32 or "price=decimal128(9, 2)"
+    #[arg(long = "type", global = true, value_name = "COLUMN=TYPE", value_parser = parse_type)]
+    pub types: Vec<(String, DataType)>,
+    /// JSONL: skip and count the lines that are malformed
+    #[arg(long, global = true)]
+    pub skip_bad_lines: bool,
+    /// JSONL: fail where a field's types clash, instead of keeping it as JSON text
+    #[arg(long, global = true)]
+    pub strict: bool,
+    /// JSONL: keep objects and arrays as JSON text
+    #[arg(long, global = true)]
+    pub nested_as_text: bool,
+    /// JSONL: objects with more different keys than this become maps [default: 1000]
+    #[arg(long, global = true, value_name = "N")]
+    pub max_object_keys: Option<usize>,
+}
+
+impl Reading {
+    pub fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        self.limits.iter().for_each(|&(field, value)| *field(&mut limits) = value);
+        limits
+    }
+}
+
+type LimitField = fn(&mut Limits) -> &mut usize;
+
+fn parse_limit(text: &str) -> Result<(LimitField, usize), String> {
+    const FIELDS: [(&str, LimitField); 6] = [
+        ("max_footer_bytes", |limits| &mut limits.max_footer_bytes),
+        ("max_page_bytes", |limits| &mut limits.max_page_bytes),
+        ("max_depth", |limits| &mut limits.max_depth),
+        ("max_columns", |limits| &mut limits.max_columns),
+        ("max_line_bytes", |limits| &mut limits.max_line_bytes),
+        ("max_batch_bytes", |limits| &mut limits.max_batch_bytes),
+    ];
+    let (name, value) = split_pair(text)?;
+    let field = FIELDS.into_iter().find(|&(known, _)| known == name);
+    let (_, field) = field.ok_or_else(|| format!("the limits are {}", FIELDS.map(|(name, _)| name).join(", ")))?;
+    Ok((field, parse_size(value)?.try_into().unwrap_or(usize::MAX)))
+}
+
+fn split_pair(text: &str) -> Result<(&str, &str), String> {
+    text.split_once('=').ok_or_else(|| "expected a name, then `=`, then a value".to_owned())
+}
+
+fn parse_type(text: &str) -> Result<(String, DataType), String> {
+    let (column, data_type) = split_pair(text)?;
+    Ok((column.to_owned(), data_type.parse().map_err(|error: herringbone::Error| error.to_string())?))
+}
+
+fn parse_feature(text: &str) -> Result<(String, Feature), String> {
+    let (column, kind) = split_pair(text)?;
+    let feature = match (kind.to_ascii_lowercase().as_str(), kind.strip_prefix("labels:")) {
+        ("image", _) => Feature::image(),
+        ("audio", _) => Feature::audio(),
+        ("video", _) => Feature::video(),
+        ("pdf", _) => Feature::pdf(),
+        ("none", _) => Feature::none(),
+        (_, Some(names)) => Feature::class_label(names.split(',')),
+        _ if kind.starts_with(['{', '[']) => Feature::from_json(kind),
+        _ => return Err("the kinds are image, audio, video, pdf, labels:NAME,..., none, and a JSON object".to_owned()),
+    };
+    Ok((column.to_owned(), feature))
+}
+
+/// A number, perhaps with a unit: `500MB` counts in thousands, and `1.5GiB` in 1,024s.
+fn parse_size(text: &str) -> Result<u64, String> {
+    let lower = text.to_ascii_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let unit = unit.strip_suffix('b').unwrap_or(unit);
+    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix);
+    let size = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
+    size.filter(|&size| size >= 1.0)
+        .map(|size| size as u64)
+        .ok_or_else(|| "expected a size such as 500MB or 2GiB".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Args::command().debug_assert();
+    }
+
+    #[test]
+    fn sizes_take_both_kinds_of_unit() {
+        assert_eq!(["12", "500MB", "1.5 KiB", "2g"].map(parse_size), [12, 500_000_000, 1536, 2_000_000_000].map(Ok));
+        assert!(["", "0", "-1", "MB", "5 parsecs"].iter().all(|text| parse_size(text).is_err()));
+    }
+}

@@ -1,0 +1,55 @@
+//! `cat` and `head`.
+
+use std::io::{self, IsTerminal, Write};
+
+use herringbone::jsonl::{JsonlWriter, WriteOptions};
+
+use crate::args::{Reading, Show};
+use crate::display::{Align, CellText, Table, counted, is_numeric, terminal_width};
+use crate::failure::Result;
+use crate::input::{Request, Rows};
+
+/// The table is written this many rows at a time, and the first of them settle its widths.
+const ROWS_AT_ONCE: usize = 1_000;
+
+pub fn run(args: &Show, request: Request<'_>, reading: &Reading, out: &mut dyn Write) -> Result<()> {
+    let rows = Rows::open(&args.files, request, reading)?;
+    if args.table || !args.json && io::stdout().is_terminal() {
+        return write_table(rows, out);
+    }
+    let options = WriteOptions::new().threads(reading.threads).limits(reading.limits());
+    let mut writer = JsonlWriter::with_options(out, &rows.schema, &options)?;
+    for batch in rows.batches {
+        writer.write(&batch?)?;
+    }
+    writer.finish()?;
+    Ok(())
+}
+
+fn write_table(rows: Rows, out: &mut dyn Write) -> Result<()> {
+    let room = terminal_width();
+    // No column is narrower than one character.
+    let fields = &rows.schema.fields()[..rows.schema.fields().len().min(room.unwrap_or(usize::MAX))];
+    let align = |data_type| if is_numeric(data_type) { Align::Right } else { Align::Left };
+    let mut table = Table::new(fields.iter().map(|field| (field.name(), align(field.data_type()))), room);
+    table.push_heading(fields.iter().map(|field| field.data_type().to_string()));
+    let mut count = 0;
+    for batch in rows.batches {
+        let batch = batch?;
+        let columns = fields.iter().zip(batch.columns()).map(|(field, array)| CellText::new(field, array));
+        let columns = columns.collect::<herringbone::Result<Vec<_>>>()?;
+        for row in 0..batch.num_rows() {
+            table.push(columns.iter().map(|column| column.get(row)).collect::<herringbone::Result<Vec<_>>>()?);
+            count += 1;
+            if count % ROWS_AT_ONCE == 0 {
+                table.write(out)?;
+            }
+        }
+    }
+    table.write(out)?;
+    if let hidden @ 1.. = rows.schema.fields().len() - table.shown_columns() {
+        let hidden = counted(hidden as u64, "more column");
+        writeln!(out, "(no room for {hidden}; choose with --columns, or see all with --json)")?;
+    }
+    Ok(())
+}

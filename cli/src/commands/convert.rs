@@ -1,0 +1,166 @@
+//! `convert`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use herringbone::codec::{Codec, Compression};
+use herringbone::{
+    Array, AtomicFile, ErrorKind, Format, RecordBatch, SerializeOptions, ShardedWriter, Table, Writer, parquet,
+};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::args::{Convert, Reading};
+use crate::display::{Progress, counted, printable, size};
+use crate::failure::{Failure, Result, say};
+use crate::input::{Request, Rows, is_standard_stream};
+
+pub fn run(args: &Convert, reading: &Reading, out: &mut dyn Write) -> Result<()> {
+    let (path, to_stream) = (&args.output, is_standard_stream(&args.output));
+    let format = match args.to {
+        Some(format) => format.into(),
+        None if to_stream => Format::Jsonl,
+        None => Format::from_path(path).map_err(|error| Failure::usage(format!("{error}, or pass --to")))?,
+    };
+    let options = options(args, format, reading)?;
+    check_output(args, format)?;
+    let rows = Rows::open(&args.inputs, Request::new(&args.selection, args.limit), reading)?;
+    for (column, _) in &args.features {
+        rows.schema.index_of(column).map_err(Failure::usage)?;
+    }
+    if to_stream {
+        let mut writer = Writer::new(out, format, &options)?;
+        copy(rows, None, &mut |batch| writer.write_batch(batch))?;
+        return Ok(writer.finish().map(drop)?);
+    }
+
+    let stop = StopRequest::listen()?;
+    let (count, paths) = if let Some(shard_bytes) = args.max_file_size {
+        let mut writer = ShardedWriter::create(path, shard_bytes, &options)?;
+        (copy(rows, Some(&stop), &mut |batch| writer.write_batch(batch))?, writer.finish()?)
+    } else {
+        let mut writer = Writer::new(AtomicFile::create(path)?, format, &options)?;
+        let count = copy(rows, Some(&stop), &mut |batch| writer.write_batch(batch))?;
+        writer.finish()?.commit()?;
+        (count, vec![path.clone()])
+    };
+    if io::stderr().is_terminal() {
+        say("wrote", summary(count, &paths));
+    }
+    Ok(())
+}
+
+fn options(args: &Convert, format: Format, reading: &Reading) -> Result<SerializeOptions> {
+    if format != Format::Parquet && (args.compact || args.row_group_rows.is_some()) {
+        return Err(Failure::usage(format!("--compact and --row-group-rows are for Parquet, not {format}")));
+    }
+    if format == Format::Jsonl && !args.features.is_empty() {
+        return Err(Failure::usage("JSONL has nowhere to keep a --feature"));
+    }
+    let compression = args.level.into_iter().fold(Compression::new(codec(args, format)?), Compression::with_level);
+    let mut parquet = parquet::WriteOptions::new().compact(args.compact).limits(reading.limits());
+    if let Some(rows) = args.row_group_rows {
+        parquet = parquet.row_group_rows(rows as usize);
+    }
+    let options = SerializeOptions::new().compression(compression).threads(reading.threads).parquet(parquet);
+
+    // A codec or level that the format lacks should show before the input is read.
+    let trial = RecordBatch::from_columns([("trial", Array::from_vec(vec![0]))])?;
+    Writer::new(io::sink(), format, &options)
+        .and_then(|mut writer| writer.write_batch(&trial))
+        .map_err(Failure::usage)?;
+
+    Ok(args.features.iter().fold(options, |options, (column, feature)| options.feature(column, feature.clone())))
+}
+
+fn codec(args: &Convert, format: Format) -> Result<Codec> {
+    let usual = match (format, args.output.extension().map(|suffix| suffix.to_ascii_lowercase())) {
+        (Format::Jsonl, Some(suffix)) if suffix == "gz" => Codec::GZIP,
+        (Format::Jsonl, Some(suffix)) if suffix == "zst" => Codec::ZSTD,
+        (Format::Parquet, _) => Codec::ZSTD,
+        _ => Codec::UNCOMPRESSED,
+    };
+    let is_named_jsonl = format == Format::Jsonl && args.to.is_none() && !is_standard_stream(&args.output);
+    match args.compression {
+        Some(codec) if is_named_jsonl && codec != usual => {
+            Err(Failure::usage("the suffix says how JSONL is compressed: use .jsonl, .jsonl.gz or .jsonl.zst"))
+        }
+        codec => Ok(codec.unwrap_or(usual)),
+    }
+}
+
+fn check_output(args: &Convert, format: Format) -> Result<()> {
+    let path = &args.output;
+    let existing = match args.max_file_size {
+        Some(_) if is_standard_stream(path) => return Err(Failure::usage("shards need a path to be named after")),
+        Some(_) => ShardedWriter::existing(path)?.into_iter().next(),
+        None if is_standard_stream(path) => {
+            let is_text = format == Format::Jsonl && codec(args, format)? == Codec::UNCOMPRESSED;
+            return match is_text || !io::stdout().is_terminal() {
+                true => Ok(()),
+                false => Err(Failure::usage("binary output would garble the terminal; redirect it, or name a file")),
+            };
+        }
+        None => Some(path.clone()).filter(|path| path.is_file()),
+    };
+    match existing.filter(|_| !args.force) {
+        Some(path) => Err(Failure::usage(format!("{} exists; pass --force to replace it", path.display()))),
+        None => Ok(()),
+    }
+}
+
+/// Passes every batch to `write`, and gives the number of rows.
+fn copy(
+    rows: Rows,
+    stop: Option<&StopRequest>,
+    write: &mut dyn FnMut(&RecordBatch) -> herringbone::Result<()>,
+) -> Result<u64> {
+    let (mut count, mut progress) = (0u64, Progress::new());
+    for batch in rows.batches {
+        let batch = batch?;
+        write(&batch)?;
+        count = count.saturating_add(batch.num_rows() as u64);
+        progress.update(count, rows.total);
+        if stop.is_some_and(|stop| stop.0.load(Ordering::Relaxed)) {
+            return Err(herringbone::Error::new(ErrorKind::Interrupted, "interrupted").into());
+        }
+    }
+    if count == 0 {
+        // The output still needs the schema.
+        write(&Table::new(rows.schema, Vec::new())?.to_batch()?)?;
+    }
+    Ok(count)
+}
+
+/// Turns Ctrl-C into a request to stop, so that the unfinished file is removed on the way out.
+struct StopRequest(Arc<AtomicBool>);
+
+impl StopRequest {
+    fn listen() -> io::Result<Self> {
+        let asked = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // A second signal ends the process at once.
+            signal_hook::flag::register_conditional_default(signal, asked.clone())?;
+            signal_hook::flag::register(signal, asked.clone())?;
+        }
+        Ok(Self(asked))
+    }
+}
+
+impl Drop for StopRequest {
+    fn drop(&mut self) {
+        // A handler cannot be taken back, but from now on it does what the signal would have.
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+fn summary(rows: u64, paths: &[PathBuf]) -> String {
+    let bytes = paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
+    let name = |path: &Path| printable(&path.to_string_lossy()).into_owned();
+    let place = match paths {
+        [first, .., last] => format!("{} to {}", name(first), name(last)),
+        _ => paths.iter().map(|path| name(path)).collect(),
+    };
+    format!("{place} ({}, {})", counted(rows, "row"), size(bytes))
+}

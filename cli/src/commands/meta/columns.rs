@@ -1,0 +1,115 @@
+//! What is reported of each column, for a file or for one row group.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use herringbone::DataType;
+
+use super::bound::Bound;
+use crate::display::{Align, Json, Table, bar, grouped, shortened, size, terminal_width};
+use crate::failure::Result;
+
+const BAR_WIDTH: usize = 8;
+const LONGEST_TYPE: usize = 40;
+
+pub struct Column {
+    pub name: String,
+    pub data_type: DataType,
+    pub size: u64,
+    pub uncompressed_size: u64,
+    pub codecs: BTreeSet<String>,
+    pub encodings: BTreeSet<String>,
+    pub nulls: Option<u64>,
+    pub min: Bound,
+    pub max: Bound,
+}
+
+impl Column {
+    /// A column with no values yet.
+    pub fn new(name: String, data_type: &DataType) -> Self {
+        let (data_type, codecs, encodings) = (data_type.clone(), BTreeSet::new(), BTreeSet::new());
+        let (min, max) = (Bound::Empty, Bound::Empty);
+        Self { name, data_type, size: 0, uncompressed_size: 0, codecs, encodings, nulls: Some(0), min, max }
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.size = self.size.saturating_add(more.size);
+        self.uncompressed_size = self.uncompressed_size.saturating_add(more.uncompressed_size);
+        self.codecs.extend(more.codecs.iter().cloned());
+        self.encodings.extend(more.encodings.iter().cloned());
+        self.nulls = self.nulls.zip(more.nulls).and_then(|(ours, theirs)| ours.checked_add(theirs));
+        self.min.extend(&more.min, Ordering::Less);
+        self.max.extend(&more.max, Ordering::Greater);
+    }
+}
+
+#[derive(Default)]
+pub struct Columns {
+    pub columns: Vec<Column>,
+    /// They are Parquet's, as stored. Otherwise only their size in memory and their nulls are known.
+    pub are_stored: bool,
+}
+
+impl Columns {
+    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
+        use Align::{Left, Right};
+        let size_name = if self.are_stored { "size" } else { "in memory" };
+        let common = [("column", Left), ("type", Left), (size_name, Right), ("share", Left), ("nulls", Right)];
+        let stored = [("ratio", Right), ("codec", Left), ("min", Left), ("max", Left), ("encodings", Left)];
+        let mut table =
+            Table::new(common.into_iter().chain(stored.into_iter().filter(|_| self.are_stored)), terminal_width());
+        let total = self.columns.iter().map(|column| column.size as f64).sum::<f64>().max(1.0);
+        for column in &self.columns {
+            let share = column.size as f64 / total;
+            let mut cells = vec![
+                column.name.clone(),
+                shortened(&column.data_type.to_string(), LONGEST_TYPE),
+                size(column.size),
+                format!("{:3.0}% {}", share * 100.0, bar(share, BAR_WIDTH).trim_end()),
+                column.nulls.map_or(String::new(), grouped),
+            ];
+            if self.are_stored {
+                let joined =
+                    |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(|name| name.to_lowercase())).join(",");
+                cells.extend([
+                    format!("{:.1}×", column.uncompressed_size as f64 / column.size.max(1) as f64),
+                    joined(&column.codecs).replace("uncompressed", "none"),
+                    column.min.to_text(&column.data_type)?,
+                    column.max.to_text(&column.data_type)?,
+                    joined(&column.encodings),
+                ]);
+            }
+            table.push(cells);
+        }
+        table.write(out)?;
+        if table.shown_columns() < common.len() + if self.are_stored { stored.len() } else { 0 } {
+            writeln!(out, "(a wider window, or --json, shows more)")?;
+        }
+        Ok(())
+    }
+
+    pub fn to_json(&self) -> Result<Json> {
+        let column_json = |column: &Column| {
+            let mut members = vec![
+                ("name", column.name.as_str().into()),
+                ("type", column.data_type.to_string().into()),
+                (if self.are_stored { "bytes" } else { "memory_bytes" }, column.size.into()),
+                ("nulls", column.nulls.into()),
+            ];
+            if self.are_stored {
+                members.extend([
+                    ("uncompressed_bytes", column.uncompressed_size.into()),
+                    ("codecs", column.codecs.iter().cloned().collect()),
+                    ("encodings", column.encodings.iter().cloned().collect()),
+                    ("min", column.min.to_json(&column.data_type)?),
+                    ("max", column.max.to_json(&column.data_type)?),
+                    ("min_is_exact", column.min.is_exact().into()),
+                    ("max_is_exact", column.max.is_exact().into()),
+                ]);
+            }
+            Ok(Json::object(members))
+        };
+        self.columns.iter().map(column_json).collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! `meta`. Parquet answers from its footer, and the other formats are read through.
+
+mod bound;
+mod columns;
+mod parquet;
+
+use std::io::Write;
+
+use herringbone::internal::{hub_features, plain_size};
+use herringbone::{Format, Metadata};
+
+use super::schema::metadata_json;
+use crate::args::{Meta, Reading};
+use crate::display::{Json, Progress, counted, printable, shortened, size};
+use crate::failure::Result;
+use crate::input::{Reader, files};
+use columns::{Column, Columns};
+
+/// How much of a metadata value or a feature is shown. The JSON report has all of it.
+const LONGEST_VALUE: usize = 80;
+
+struct Summary {
+    name: String,
+    format: Format,
+    size: u64,
+    rows: u64,
+    /// The number of row groups or batches, and what they are called.
+    parts: Option<(u64, &'static str)>,
+    created_by: Option<String>,
+    metadata: Metadata,
+    columns: Columns,
+    row_groups: Option<Vec<parquet::RowGroup>>,
+}
+
+pub fn run(args: &Meta, reading: &Reading, out: &mut dyn Write) -> Result<()> {
+    for (number, mut file) in files(&args.report.files)?.into_iter().enumerate() {
+        let reader = file.open(reading, &|options| options)?;
+        let mut summary = Summary {
+            name: file.name(),
+            format: file.format()?,
+            size: file.input()?.size(),
+            rows: 0,
+            parts: None,
+            created_by: None,
+            metadata: reader.schema().metadata().clone(),
+            columns: Columns::default(),
+            row_groups: None,
+        };
+        match reader {
+            Reader::Parquet(reader) => {
+                parquet::describe(&reader, args, &mut summary).map_err(|error| error.in_file(file.name()))?
+            }
+            other => read_through(other, &mut summary)?,
+        }
+        if args.report.json {
+            writeln!(out, "{}", summary.to_json()?)?;
+        } else {
+            write!(out, "{}", if number > 0 { "\n" } else { "" })?;
+            summary.write(out)?;
+        }
+    }
+    Ok(())
+}
+
+fn read_through(reader: Reader, summary: &mut Summary) -> Result<()> {
+    let fields = reader.schema().fields().iter();
+    let mut columns: Vec<_> = fields.map(|field| Column::new(field.name().to_owned(), field.data_type())).collect();
+    let (mut batches, mut progress) = (0, Progress::new());
+    for batch in reader.batches()? {
+        let batch = batch?;
+        for (column, array) in columns.iter_mut().zip(batch.columns()) {
+            column.size = column.size.saturating_add(plain_size(array) as u64);
+            column.nulls = column.nulls.and_then(|nulls| nulls.checked_add(array.null_count() as u64));
+        }
+        (batches, summary.rows) = (batches + 1, summary.rows.saturating_add(batch.num_rows() as u64));
+        progress.update(summary.rows, None);
+    }
+    summary.parts = (summary.format != Format::Jsonl).then_some((batches, "batch"));
+    summary.columns = Columns { columns, are_stored: false };
+    Ok(())
+}
+
+impl Summary {
+    fn write(&self, out: &mut dyn Write) -> Result<()> {
+        let parts = self.parts.map_or(String::new(), |(count, noun)| format!(" in {}", counted(count, noun)));
+        let rows = counted(self.rows, "row");
+        writeln!(out, "{}: {}, {}, {rows}{parts}", printable(&self.name), self.format, size(self.size))?;
+        if let Some(program) = &self.created_by {
+            writeln!(out, "created by {}", printable(program))?;
+        }
+        writeln!(out)?;
+        self.columns.write(out)?;
+        let features = hub_features(&self.metadata);
+        let others = self.metadata.iter().filter(|&(key, _)| key != "huggingface" || features.is_empty());
+        let others: Vec<_> =
+            others.map(|(key, value)| (key.to_owned(), String::from_utf8_lossy(value).into_owned())).collect();
+        for (title, pairs) in [("Hugging Face features", features), ("metadata", others)] {
+            if !pairs.is_empty() {
+                writeln!(out, "\n{title}:")?;
+            }
+            for (key, value) in pairs {
+                writeln!(out, "  {}: {}", printable(&key), printable(&shortened(&value, LONGEST_VALUE)))?;
+            }
+        }
+        self.row_groups.iter().flatten().try_for_each(|group| group.write(out))
+    }
+
+    fn to_json(&self) -> Result<Json> {
+        let format = match self.format {
+            Format::Parquet => "parquet",
+            Format::ArrowFile => "arrow",
+            Format::ArrowStream => "arrows",
+            _ => "jsonl",
+        };
+        let mut members = vec![
+            ("file", self.name.as_str().into()),
+            ("format", format.into()),
+            ("bytes", self.size.into()),
+            ("rows", self.rows.into()),
+        ];
+        if let Some((count, _)) = self.parts {
+            members.push((if self.format == Format::Parquet { "num_row_groups" } else { "num_batches" }, count.into()));
+        }
+        let features = hub_features(&self.metadata).into_iter().map(|(column, feature)| (column, Json::raw(feature)));
+        members.extend([
+            ("created_by", self.created_by.as_deref().into()),
+            ("columns", self.columns.to_json()?),
+            ("features", Json::object(features)),
+            ("metadata", metadata_json(&self.metadata)),
+        ]);
+        if let Some(groups) = &self.row_groups {
+            members.push(("row_groups", groups.iter().map(parquet::RowGroup::to_json).collect::<Result<_>>()?));
+        }
+        Ok(Json::object(members))
+    }
+}

@@ -1,0 +1,8 @@
+//! Reading the files that the arguments name.
+
+mod file;
+mod projection;
+mod rows;
+
+pub use file::{File, Reader, files, is_standard_stream};
+pub use rows::{Request, Rows};

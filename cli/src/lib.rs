@@ -1,0 +1,33 @@
+//! The `herringbone` command, as a function, so that the Python package can ship it too.
+
+mod args;
+mod commands;
+mod condition;
+mod display;
+mod failure;
+mod input;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+/// Runs the command with `args`, of which the first is the program's name, and gives its exit
+/// status: 0 for success, 1 for a bad file, 2 for bad usage, and 130 if it was interrupted.
+///
+/// ```
+/// assert_eq!(herringbone_cli::run(["herringbone", "--version"]), 0);
+/// ```
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    run_with(args.into_iter().map(Into::into).collect())
+}
+
+fn run_with(args: Vec<OsString>) -> u8 {
+    match args::Args::try_parse_from(args) {
+        Ok(args) => commands::run(&args).map_or_else(failure::Failure::report, |()| 0),
+        Err(message) => {
+            // A closed pipe is no reason to say more.
+            let _ = message.print();
+            if message.use_stderr() { 2 } else { 0 }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! `cat`, `head` and `count`.
+
+use std::io::Read;
+
+use herringbone::{Array, RecordBatch, SerializeOptions, Writer};
+
+use super::*;
+
+#[test]
+fn every_format_prints_the_same_lines_from_a_file_or_a_pipe() {
+    let folder = Folder::with_trips();
+    for name in ALL_TRIPS {
+        assert_eq!(folder.ok(&format!("cat {name}")), TRIPS);
+        assert_eq!(text(&folder.pipe(&folder.read(name), "cat -")), TRIPS);
+        assert_eq!(folder.ok(&format!("count {name}")), "4\n");
+    }
+    assert_eq!(folder.ok(&format!("count --json {}", ALL_TRIPS.join(" "))), "{\"rows\":16}\n");
+}
+
+#[test]
+fn columns_come_in_the_order_asked_and_may_be_parts_of_structs() {
+    let folder = Folder::with_trips();
+    for name in ALL_TRIPS {
+        assert_eq!(folder.ok(&format!("head -n 1 {name} -c price,id")), "{\"price\":12.5,\"id\":1}\n");
+        assert_eq!(folder.ok(&format!("cat {name} -c driver.stars -w id=2")), "{\"driver\":{\"stars\":3}}\n");
+        assert_eq!(folder.ok(&format!("head -n 1 {name} -c driver.name")), "{\"driver\":{\"name\":\"Ada\"}}\n");
+        folder.assert_says(&format!("cat {name} --columns id,prise"), 2, "did you mean \"price\"?");
+    }
+    folder.write("comma.jsonl", "{\"a,b\":1,\"c\":2}");
+    assert_eq!(folder.ok("cat comma.jsonl -c c -c a,b"), "{\"c\":2,\"a,b\":1}\n");
+}
+
+#[test]
+fn offset_and_limit_count_matching_rows_across_files() {
+    let folder = Folder::with_trips();
+    for files in ["trips.parquet trips.parquet", "trips.arrow trips.parquet", "trips.jsonl trips.jsonl"] {
+        assert_eq!(folder.ids(&format!("cat {files} --offset 3 --limit 3")), [4, 1, 2]);
+        assert_eq!(folder.ids(&format!("cat {files} --where city='Oslo' --offset 1 --limit 2")), [3, 1]);
+        assert_eq!(folder.ok(&format!("cat {files} --offset 99")), "");
+        assert_eq!(folder.ok(&format!("count {files} --where price>0")), "4\n");
+    }
+}
+
+#[test]
+fn head_shows_ten_rows_and_reads_no_further_in_jsonl() {
+    let folder = Folder::new();
+    folder.write("long.jsonl", numbered(20) + "{\"late\":true}\nbad");
+    assert_eq!(folder.ok("head long.jsonl"), numbered(10));
+    assert_eq!(folder.ids("head long.jsonl -n 2 --offset 5"), [5, 6]);
+    folder.assert_says("cat long.jsonl --limit 1", 1, "line 22");
+}
+
+#[test]
+fn files_are_matched_by_column_name() {
+    let folder = Folder::new();
+    folder.write("a.jsonl", "{\"x\":1,\"y\":null}");
+    folder.write("b.jsonl", "{\"z\":true,\"y\":\"b\",\"x\":2.5}");
+    folder.write("c.jsonl", "{\"x\":\"text\"}");
+    assert_eq!(
+        folder.ok("cat a.jsonl b.jsonl"),
+        "{\"x\":1.0,\"y\":null,\"z\":null}\n{\"x\":2.5,\"y\":\"b\",\"z\":true}\n"
+    );
+    folder.assert_says("cat a.jsonl c.jsonl", 1, "a.jsonl and c.jsonl");
+    assert_eq!(folder.ok(&format!("cat {}", "a.jsonl ".repeat(120))).lines().count(), 120);
+}
+
+#[test]
+fn a_folder_reads_as_one_table_with_its_partitions() {
+    let folder = Folder::with_trips();
+    folder.ok("convert trips.parquet set/year=2023/a.parquet -c id -w id=4");
+    folder.ok("convert trips.parquet set/year=2024/a.parquet -c id -w id<3");
+    assert_eq!(folder.ok("cat set --where year=2023"), "{\"id\":4,\"year\":2023}\n");
+    assert_eq!(folder.ok("cat set/year=2023/a.parquet"), "{\"id\":4}\n");
+    assert_eq!(folder.ok("count set"), "3\n");
+}
+
+#[test]
+fn a_table_is_aligned_names_blobs_and_escapes_control_characters() {
+    let folder = Folder::new();
+    let picture = [&b"\x89PNG\r\n\x1a\n"[..], &[0; 31_000]].concat();
+    let columns = [
+        ("n", Array::from_numbers([Some(1_000_000i32), None]).unwrap()),
+        ("te\nxt", Array::from_strings([Some("日本語"), Some("\x1b[2J")]).unwrap()),
+        ("file", Array::from_binaries([Some(&picture[..]), Some(&[0, 255])]).unwrap()),
+    ];
+    let mut writer = Writer::create(folder.path("t.arrow"), &SerializeOptions::new()).unwrap();
+    writer.write_batch(&RecordBatch::from_columns(columns).unwrap()).unwrap();
+    writer.finish().unwrap().commit().unwrap();
+    let expected = [
+        r"      n  te\nxt     file",
+        r"  int32  string     binary",
+        r"───────  ─────────  ────────────",
+        r"1000000  日本語     <PNG, 31 KB>",
+        r"   null  \u{1b}[2J  0x00ff",
+    ];
+    assert_eq!(folder.ok("cat t.arrow --table").lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_table_fits_the_terminal_and_says_what_it_left_out() {
+    let folder = Folder::new();
+    folder.write("wide.jsonl", format!("{{\"a\":\"{0}\",\"b\":\"{0}\",\"c\":\"{0}\"}}", "x".repeat(99)));
+    let output = folder.command("cat wide.jsonl --table").env("COLUMNS", "40").output().unwrap();
+    let lines: Vec<_> = text(&output.stdout).lines().collect();
+    assert_eq!(lines[3], format!("{0}…  {0}…", "x".repeat(18)));
+    assert!(lines[4].contains("no room for 1 more column;"));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let folder = Folder::new();
+    folder.write("long.jsonl", numbered(20_000));
+    for line in ["cat long.jsonl", "cat long.jsonl --table", "convert long.jsonl - --to arrows"] {
+        let mut child = folder.command(line).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), ""), "{line}");
+    }
+}
+
+#[test]
+fn jsonl_flags_skip_refuse_or_retype() {
+    let folder = Folder::new();
+    folder.write("bad.jsonl", "{\"id\":1}\n{\"id\":\n{\"id\":3}\n");
+    folder.assert_says("cat bad.jsonl", 1, "hint: --skip-bad-lines");
+    folder.assert_says("count bad.jsonl --skip-bad-lines", 0, "bad.jsonl: skipped 1 bad line");
+
+    folder.write("clash.jsonl", "{\"zip\":1234,\"l\":[1]}\n{\"zip\":\"0123\"}\n");
+    folder.assert_says("cat clash.jsonl", 0, "warning: clash.jsonl, line 2, column \"zip\": kept as JSON text");
+    folder.assert_says("cat clash.jsonl --strict", 1, "line 2");
+    assert_eq!(folder.ok("cat clash.jsonl -c zip --type zip=string"), "{\"zip\":\"1234\"}\n{\"zip\":\"0123\"}\n");
+    assert!(folder.ok("schema clash.jsonl --type zip=string --nested-as-text").contains("l: string (JSON text)"));
+    folder.assert_says("cat clash.jsonl --type zap=string", 2, "did you mean");
+    folder.assert_says("cat clash.jsonl --type zip=date32", 1, "not a value of type date32");
+    folder.assert_says("cat clash.jsonl --set-limit max_depth=1", 1, "--set-limit max_depth=N");
+}
