@@ -24,7 +24,7 @@ pub fn read(input: impl IntoInput) -> Result<Table> {
 }
 
 pub fn write(schema: &Schema, batches: &[RecordBatch], options: &WriteOptions) -> Result<Vec<u8>> {
-    let mut writer = ParquetWriter::with_options(Vec::new(), schema, options)?.with_codecs::<CompiledCodecs>();
+    let mut writer = ParquetWriter::<_, CompiledCodecs>::with_codecs(Vec::new(), schema, options)?;
     batches.iter().try_for_each(|batch| writer.write(batch))?;
     writer.finish()
 }
