@@ -1,0 +1,10 @@
+//! Parquet, against arrow-rs and the public conformance files.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod conformance;
+mod queries;
+mod reading;
+mod support;
+mod writing;

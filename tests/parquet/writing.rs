@@ -1,0 +1,124 @@
+//! We write random tables in random ways, and arrow-rs reads them.
+
+use arrow::array::BooleanArray;
+use fastrand::Rng;
+use herringbone::ErrorKind;
+use herringbone::codec::Codec;
+use herringbone::parquet::{ColumnOptions, Encoding, PageVersion, WriteOptions};
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy};
+use parquet::file::metadata::PageIndexPolicy;
+
+use crate::common::convert::from_arrow;
+use crate::common::random::{Types, for_seeds, pick};
+use crate::common::value::assert_same_rows;
+use crate::queries::check_random_query;
+use crate::reading::{large_batches, small_batches};
+use crate::support::*;
+
+fn random_options(rng: &mut Rng, rows: usize) -> WriteOptions {
+    const ENCODINGS: [Encoding; 6] = [
+        Encoding::PLAIN,
+        Encoding::RLE,
+        Encoding::DELTA_BINARY_PACKED,
+        Encoding::DELTA_LENGTH_BYTE_ARRAY,
+        Encoding::DELTA_BYTE_ARRAY,
+        Encoding::BYTE_STREAM_SPLIT,
+    ];
+    let codecs = [Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::GZIP, Codec::ZSTD, Codec::LZ4_RAW, Codec::BROTLI];
+    let codecs = &codecs[..if cfg!(feature = "all-codecs") { codecs.len() } else { 3 }];
+    let size = |rng: &mut Rng, parts: usize| pick(rng, &[rows / parts, rows / 7, rows / 2, rows]) + 1;
+    let mut options = WriteOptions::new()
+        .compression(pick(rng, codecs))
+        .row_group_rows(size(rng, 10).max(size(rng, 10)))
+        .row_group_bytes(pick(rng, &[rows * 20, 1 << 30, 1 << 30]))
+        .page_rows(size(rng, 100))
+        .page_bytes(pick(rng, &[rows, 1 << 20]))
+        .page_version(pick(rng, &[PageVersion::V1, PageVersion::V2]))
+        .page_index(rng.bool())
+        .statistics(rng.bool())
+        .checksums(rng.bool())
+        .bloom_filter(rng.u8(..4) == 0)
+        .compact(rng.u8(..3) == 0);
+    if rng.u8(..3) > 0 {
+        options = options.encoding(pick(rng, &ENCODINGS));
+    }
+    if rng.bool() {
+        options = options.column("c0", ColumnOptions::new().dictionary(rng.bool()).compression(pick(rng, codecs)));
+    }
+    options
+}
+
+/// Has arrow-rs jump to some rows by the offset index, if there is one.
+fn check_their_selection(rng: &mut Rng, file: &[u8], all: &Rows) {
+    let keep: Vec<_> = all.iter().map(|_| rng.u8(..20) == 0).collect();
+    let options = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
+    let reader = ParquetRecordBatchReaderBuilder::try_new_with_options(bytes::Bytes::copy_from_slice(file), options)
+        .unwrap()
+        .with_row_selection(RowSelection::from_filters(&[BooleanArray::from(keep.clone())]))
+        .with_row_selection_policy(RowSelectionPolicy::Selectors);
+    let batches: Vec<_> = reader.build().unwrap().map(|batch| batch.unwrap()).collect();
+    let expected: Rows = all.iter().zip(keep).filter(|(_, keep)| *keep).map(|(row, _)| row.clone()).collect();
+    assert_same_rows(&their_rows(&batches), &expected, "a selection in arrow-rs");
+}
+
+fn check(rng: &mut Rng, batches: &[TheirBatch], queries: usize) {
+    let (ours, expected): (Vec<_>, _) = (batches.iter().map(from_arrow).collect(), their_rows(batches));
+    let (schema, options) = (ours[0].schema(), random_options(rng, expected.len()));
+    let context = format!("{options:?}\n{schema}\n");
+    let [file, threaded] =
+        [1, 3].map(|threads| write(schema, &ours, &options.clone().threads(threads)).unwrap_or_else(|error| panic!("{context}{error}")));
+    assert!(file == threaded, "{context}the bytes depend on the number of threads");
+
+    let (their_schema, back) = they_read(&file, ArrowReaderOptions::new()).unwrap_or_else(|error| panic!("{context}{error}"));
+    assert_same_rows(&their_rows(&back), &expected, &context);
+    assert_eq!(their_schema.metadata(), batches[0].schema().metadata());
+    check_their_selection(rng, &file, &expected);
+
+    // Only seconds, dates in milliseconds and views come back as another type.
+    let table = read(&file).unwrap();
+    for (found, written) in table.schema().fields().iter().zip(schema.fields()) {
+        let may_change = ["[s", "date64", "_view"].iter().any(|name| written.to_string().replace("duration[s", "").contains(name));
+        assert!(may_change || found == written, "{found:?} was {written:?}");
+    }
+    assert_same_rows(&our_rows(&table), &expected, &context);
+    (0..queries).for_each(|_| check_random_query(rng, &file, &expected));
+}
+
+#[test]
+fn arrow_rs_reads_small_files_of_every_shape() {
+    for_seeds(200, |rng| {
+        let batches = small_batches(rng, Types::Parquet);
+        check(rng, &batches, 2);
+    });
+}
+
+#[test]
+fn arrow_rs_reads_large_files_written_on_several_threads() {
+    for_seeds(6, |rng| {
+        let batches = large_batches(rng);
+        check(rng, &batches, 2);
+    });
+}
+
+#[test]
+fn any_arrow_column_is_written_or_else_refused_for_its_type() {
+    for_seeds(200, |rng| {
+        let batches = small_batches(rng, Types::Arrow);
+        for column in 0..batches[0].num_columns() {
+            let batches: Vec<_> = batches.iter().map(|batch| batch.project(&[column]).unwrap()).collect();
+            let (ours, expected): (Vec<_>, _) = (batches.iter().map(from_arrow).collect(), their_rows(&batches));
+            let (schema, spelled) = (ours[0].schema(), batches[0].schema().field(0).data_type().to_string());
+            let has_no_form = ["Union(", "Struct()", "FixedSizeBinary(0)", ", -"].iter().any(|part| spelled.contains(part));
+            let file = match write(schema, &ours, &random_options(rng, expected.len())) {
+                Err(error) if has_no_form && error.kind() == ErrorKind::Unsupported && error.column().is_some() => continue,
+                result => result.unwrap_or_else(|error| panic!("{schema}: {error}")),
+            };
+            assert_same_rows(&our_rows(&read(&file).unwrap_or_else(|error| panic!("{schema}: {error}"))), &expected, schema);
+            // arrow-rs has no nested dictionaries in Parquet, and needs the Arrow schema for these types.
+            if !["Interval", "Duration"].iter().any(|part| spelled.contains(part)) {
+                let (_, back) = they_read(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(true)).unwrap();
+                assert_same_rows(&their_rows(&back), &expected, schema);
+            }
+        }
+    });
+}
