@@ -62,7 +62,7 @@ mod tests {
         for _ in 0..500 {
             let (levels, threshold) = (std::array::from_fn(|_| rng.u8(..)), rng.u8(..));
             let (word, mask) = (rng.u64(..), rng.u64(..) | u64::MAX << rng.u32(..64));
-            let expected = (0..64).map(|i| u64::from(levels[i] >= threshold) << i).sum();
+            let expected: u64 = (0..64).map(|i| u64::from(levels[i] >= threshold) << i).sum();
             assert_eq!(at_each_level(|| at_least(&levels, threshold)), [expected; 3]);
             let [portable, vector, _] = at_each_level(|| (extract_bits(word, mask), deposit_bits(word, mask)));
             assert_eq!(portable, vector);

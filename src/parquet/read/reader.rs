@@ -76,20 +76,10 @@ impl<C: CodecSet> ParquetReader<C> {
         ParquetReader { file: File { codecs: Codecs::of::<D>(), ..self.file }, codecs: PhantomData }
     }
 
-<<<<<<< HEAD
     /// A clone with the threads and batch sizes of `options`. Outside the compatibility promise.
     #[doc(hidden)]
     pub fn with_pace(&self, options: &ReadOptions) -> Self {
         Self { file: File { options: self.file.options.paced_as(options), ..self.file.clone() }, codecs: PhantomData }
-=======
-    /// The same open file, with the threads and batch size of `options`. For the project's own
-    /// crates, outside the compatibility promise.
-    #[doc(hidden)]
-    pub fn with_pace(&self, options: &ReadOptions) -> Self {
-        let mut reader = self.clone();
-        (reader.file.options.threads, reader.file.options.batch_rows) = (options.threads, options.batch_rows);
-        reader
->>>>>>> eef4bb9 (Add the one-call functions, and one reader and writer over all formats)
     }
 
     /// The names and types of all the columns.
