@@ -74,7 +74,8 @@ fn check_file(path: &Path) {
     let rewritten = write(table.schema(), table.batches(), &WriteOptions::new()).unwrap();
     let (schema, batches) = they_read(&rewritten, ArrowReaderOptions::new()).unwrap();
     assert_same_rows(&their_rows(&batches), &expected, format_args!("{name}, rewritten"));
-    let [ours, theirs] = [schema_to_arrow(table.schema()), schema].map(|schema| shape(&DataType::Struct(schema.fields().clone())));
+    let [ours, theirs] =
+        [schema_to_arrow(table.schema()), schema].map(|schema| shape(&DataType::Struct(schema.fields().clone())));
     assert_eq!(ours, theirs, "{name}, rewritten");
     assert_eq!(read(rewritten).unwrap().schema().fields(), table.schema().fields(), "{name}, rewritten");
 }
@@ -102,13 +103,16 @@ fn any_part_of_a_file_reads_as_it_does_in_the_whole() {
 #[test]
 fn the_delta_files_hold_the_values_of_their_csv() {
     for path in files_in("data", 75) {
-        let Ok(csv) = std::fs::read_to_string(path.to_string_lossy().replace(".parquet", "_expect.csv")) else { continue };
+        let Ok(csv) = std::fs::read_to_string(path.to_string_lossy().replace(".parquet", "_expect.csv")) else {
+            continue;
+        };
         let text = |value: &Value| match value {
             Value::Int(int) => int.to_string(),
             Value::Bytes(bytes) => String::from_utf8(bytes.clone()).unwrap(),
             _ => String::new(),
         };
-        let found = our_rows(&read(&path).unwrap()).into_iter().map(|row| row.iter().map(text).collect::<Vec<_>>().join(","));
+        let found =
+            our_rows(&read(&path).unwrap()).into_iter().map(|row| row.iter().map(text).collect::<Vec<_>>().join(","));
         assert!(found.eq(csv.lines().skip(1).map(|line| line.replace('"', ""))), "{}", name_of(&path));
     }
 }
@@ -117,7 +121,8 @@ fn the_delta_files_hold_the_values_of_their_csv() {
 fn sparks_int96_holds_the_documented_microseconds() {
     let Some(data) = corpus::parquet_data() else { return };
     let column = read(data.join("int96_from_spark.parquet")).unwrap().column("a").unwrap();
-    let expected = [1704141296123456, 1704070800000000, 253402225200000000, 1735599600000000, 0, 9089380393200000000i64];
+    let expected =
+        [1704141296123456, 1704070800000000, 253402225200000000, 1735599600000000, 0, 9089380393200000000i64];
     assert!((0..6).map(|row| column.value_at(row)).eq(expected.map(|micros| (micros != 0).then_some(micros))));
 }
 
@@ -140,7 +145,10 @@ fn a_chunk_of_over_2_gib_reads_and_survives_a_rewrite() {
         let map = batch.column(0).as_map();
         let key = map.keys().as_string::<i32>().value(0).as_bytes();
         assert!(key.len() == 1 << 30 && key.chunks(4096).all(|chunk| chunk == [b'a'; 4096]));
-        assert_eq!((map.value_offsets(), crate::common::value::values(map.values())), (&[0, 1][..], vec![Value::int(1)]));
+        assert_eq!(
+            (map.value_offsets(), crate::common::value::values(map.values())),
+            (&[0, 1][..], vec![Value::int(1)])
+        );
     }
     let Some(data) = corpus::parquet_data() else { return };
     let table = read(data.join(HUGE)).unwrap();

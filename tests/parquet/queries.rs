@@ -18,7 +18,8 @@ pub fn check_random_query(rng: &mut Rng, file: &[u8], all: &Rows) {
         .fetch_bytes(pick(rng, &[500, 1 << 20]))
         .strings(pick(rng, &[AsWritten, AsWritten, Offsets, LargeOffsets, Views, Dictionary]));
     let bytes = file.to_vec();
-    let input = if rng.u8(..4) == 0 { Input::from_source(Remote(bytes.into())).unwrap() } else { Input::from_bytes(bytes) };
+    let input =
+        if rng.u8(..4) == 0 { Input::from_source(Remote(bytes.into())).unwrap() } else { Input::from_bytes(bytes) };
     let reader = open(input, &options).unwrap();
 
     let (query, columns) = random_columns(rng, reader.schema());

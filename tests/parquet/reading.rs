@@ -26,9 +26,9 @@ pub fn small_batches(rng: &mut Rng, types: Types) -> Vec<TheirBatch> {
 
 /// Enough bytes to start threads, and enough rows to fill several blocks of levels.
 pub fn large_batches(rng: &mut Rng) -> Vec<TheirBatch> {
-    let fields = [Field::new("bulk", DataType::Utf8, false)].into_iter().chain((0..2).map(|depth| {
-        random::field(rng, &format!("c{depth}"), Types::Parquet, depth)
-    }));
+    let fields = [Field::new("bulk", DataType::Utf8, false)]
+        .into_iter()
+        .chain((0..2).map(|depth| random::field(rng, &format!("c{depth}"), Types::Parquet, depth)));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     let batch = |rows| {
         let bulk: ArrayRef = Arc::new(StringArray::from_iter_values((0..rows).map(|row| format!("{row:>120}"))));
@@ -51,7 +51,16 @@ fn encodings(physical: Type) -> &'static [Encoding] {
 
 fn random_properties(rng: &mut Rng, schema: &Schema, rows: usize) -> WriterProperties {
     use Compression::*;
-    let codecs = [UNCOMPRESSED, UNCOMPRESSED, SNAPPY, GZIP(Default::default()), ZSTD(Default::default()), LZ4, LZ4_RAW, BROTLI(Default::default())];
+    let codecs = [
+        UNCOMPRESSED,
+        UNCOMPRESSED,
+        SNAPPY,
+        GZIP(Default::default()),
+        ZSTD(Default::default()),
+        LZ4,
+        LZ4_RAW,
+        BROTLI(Default::default()),
+    ];
     let codecs = &codecs[..if cfg!(feature = "all-codecs") { codecs.len() } else { 4 }];
     let mut size = |parts: usize| pick(rng, &[rows / parts, rows / 7, rows / 2, rows]) + 1;
     let (group_rows, page_rows, step) = (size(10).max(size(10)), size(100), size(200));
@@ -61,7 +70,10 @@ fn random_properties(rng: &mut Rng, schema: &Schema, rows: usize) -> WriterPrope
         .set_write_batch_size(step)
         .set_writer_version(pick(rng, &[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]))
         .set_dictionary_page_size_limit(pick(rng, &[30, 300, 1 << 20]))
-        .set_statistics_enabled(pick(rng, &[EnabledStatistics::None, EnabledStatistics::Chunk, EnabledStatistics::Page]))
+        .set_statistics_enabled(pick(
+            rng,
+            &[EnabledStatistics::None, EnabledStatistics::Chunk, EnabledStatistics::Page],
+        ))
         .set_offset_index_disabled(rng.bool());
     for column in ArrowSchemaConverter::new().convert(schema).unwrap().columns() {
         builder = builder

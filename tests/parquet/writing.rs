@@ -5,7 +5,9 @@ use fastrand::Rng;
 use herringbone::ErrorKind;
 use herringbone::codec::Codec;
 use herringbone::parquet::{ColumnOptions, Encoding, PageVersion, WriteOptions};
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
+};
 use parquet::file::metadata::PageIndexPolicy;
 
 use crate::common::convert::from_arrow;
@@ -65,11 +67,13 @@ fn check(rng: &mut Rng, batches: &[TheirBatch], queries: usize) {
     let (ours, expected): (Vec<_>, _) = (batches.iter().map(from_arrow).collect(), their_rows(batches));
     let (schema, options) = (ours[0].schema(), random_options(rng, expected.len()));
     let context = format!("{options:?}\n{schema}\n");
-    let [file, threaded] =
-        [1, 3].map(|threads| write(schema, &ours, &options.clone().threads(threads)).unwrap_or_else(|error| panic!("{context}{error}")));
+    let [file, threaded] = [1, 3].map(|threads| {
+        write(schema, &ours, &options.clone().threads(threads)).unwrap_or_else(|error| panic!("{context}{error}"))
+    });
     assert!(file == threaded, "{context}the bytes depend on the number of threads");
 
-    let (their_schema, back) = they_read(&file, ArrowReaderOptions::new()).unwrap_or_else(|error| panic!("{context}{error}"));
+    let (their_schema, back) =
+        they_read(&file, ArrowReaderOptions::new()).unwrap_or_else(|error| panic!("{context}{error}"));
     assert_same_rows(&their_rows(&back), &expected, &context);
     assert_eq!(their_schema.metadata(), batches[0].schema().metadata());
     check_their_selection(rng, &file, &expected);
@@ -77,7 +81,8 @@ fn check(rng: &mut Rng, batches: &[TheirBatch], queries: usize) {
     // Only seconds, dates in milliseconds and views come back as another type.
     let table = read(&file).unwrap();
     for (found, written) in table.schema().fields().iter().zip(schema.fields()) {
-        let may_change = ["[s", "date64", "_view"].iter().any(|name| written.to_string().replace("duration[s", "").contains(name));
+        let may_change =
+            ["[s", "date64", "_view"].iter().any(|name| written.to_string().replace("duration[s", "").contains(name));
         assert!(may_change || found == written, "{found:?} was {written:?}");
     }
     assert_same_rows(&our_rows(&table), &expected, &context);
@@ -108,12 +113,19 @@ fn any_arrow_column_is_written_or_else_refused_for_its_type() {
             let batches: Vec<_> = batches.iter().map(|batch| batch.project(&[column]).unwrap()).collect();
             let (ours, expected): (Vec<_>, _) = (batches.iter().map(from_arrow).collect(), their_rows(&batches));
             let (schema, spelled) = (ours[0].schema(), batches[0].schema().field(0).data_type().to_string());
-            let has_no_form = ["Union(", "Struct()", "FixedSizeBinary(0)", ", -"].iter().any(|part| spelled.contains(part));
+            let has_no_form =
+                ["Union(", "Struct()", "FixedSizeBinary(0)", ", -"].iter().any(|part| spelled.contains(part));
             let file = match write(schema, &ours, &random_options(rng, expected.len())) {
-                Err(error) if has_no_form && error.kind() == ErrorKind::Unsupported && error.column().is_some() => continue,
+                Err(error) if has_no_form && error.kind() == ErrorKind::Unsupported && error.column().is_some() => {
+                    continue;
+                }
                 result => result.unwrap_or_else(|error| panic!("{schema}: {error}")),
             };
-            assert_same_rows(&our_rows(&read(&file).unwrap_or_else(|error| panic!("{schema}: {error}"))), &expected, schema);
+            assert_same_rows(
+                &our_rows(&read(&file).unwrap_or_else(|error| panic!("{schema}: {error}"))),
+                &expected,
+                schema,
+            );
             // arrow-rs has no nested dictionaries in Parquet, and needs the Arrow schema for these types.
             if !["Interval", "Duration"].iter().any(|part| spelled.contains(part)) {
                 let (_, back) = they_read(&file, ArrowReaderOptions::new().with_skip_arrow_metadata(true)).unwrap();
