@@ -1,8 +1,8 @@
 //! Writing numbered files of about one size.
 
-use std::ffi::OsString;
-use std::fs;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::write::{by_suffix, write_methods};
 use super::{Destination, Format, Intake, OneFile, SerializeOptions};
@@ -41,6 +41,13 @@ impl ShardedWriter {
         Ok(Self { intake: Intake::new(destination.format(), options)?, destination })
     }
 
+    /// The shards named after `path` that exist now, which [`finish`](Self::finish) would replace.
+    pub fn existing(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let names = Names::new(path.as_ref())?;
+        let found = names.existing().map_err(|error| Error::from(error).in_file(names.folder.display()))?;
+        Ok(found.into_iter().map(|(index, count)| names.as_given(index, count)).collect())
+    }
+
     write_methods!();
 
     /// Ends the last shard, gives all of them their names, and returns those.
@@ -50,13 +57,60 @@ impl ShardedWriter {
     }
 }
 
-/// The files of a [`ShardedWriter`].
-pub struct Shards {
-    /// The path as it was given, for the names that are returned.
+/// How the shards of one path are named.
+struct Names {
     given: PathBuf,
+    /// Absolute, since the working folder may change before the shards get their names.
     folder: PathBuf,
     /// What comes before and after the numbers in a name.
     affixes: (String, String),
+}
+
+impl Names {
+    fn new(path: &Path) -> Result<Self> {
+        let name = path.file_name().and_then(|name| name.to_str());
+        let name =
+            name.ok_or_else(|| err!(InvalidInput, "the name of shards must be UTF-8").in_file(path.display()))?;
+        let suffixes = if Format::with_codec(path)?.1.is_some() { 2 } else { 1 };
+        let (stem, suffix) = name.split_at(name.rmatch_indices('.').nth(suffixes - 1).map_or(0, |(dot, _)| dot));
+        let folder = std::path::absolute(path)?.with_file_name("");
+        Ok(Self { given: path.to_owned(), folder, affixes: (format!("{stem}-"), suffix.to_owned()) })
+    }
+
+    fn name(&self, index: usize, count: usize) -> String {
+        format!("{}{index:05}-of-{count:05}{}", self.affixes.0, self.affixes.1)
+    }
+
+    fn absolute(&self, index: usize, count: usize) -> PathBuf {
+        self.folder.join(self.name(index, count))
+    }
+
+    fn as_given(&self, index: usize, count: usize) -> PathBuf {
+        self.given.with_file_name(self.name(index, count))
+    }
+
+    /// The index and count in `name`, if that is the name of one of these shards.
+    fn parse(&self, name: &OsStr) -> Option<(usize, usize)> {
+        let numbers = name.to_str()?.strip_prefix(&self.affixes.0)?.strip_suffix(&self.affixes.1)?;
+        let (index, count) = numbers.split_once("-of-")?;
+        let (index, count) = (index.parse().ok()?, count.parse().ok()?);
+        (name == &*self.name(index, count)).then_some((index, count))
+    }
+
+    /// The index and count of each shard in the folder, in order.
+    fn existing(&self) -> io::Result<Vec<(usize, usize)>> {
+        let mut found = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            found.extend(self.parse(&entry?.file_name()));
+        }
+        found.sort_unstable();
+        Ok(found)
+    }
+}
+
+/// The files of a [`ShardedWriter`].
+pub struct Shards {
+    names: Names,
     shard_bytes: u64,
     format: Format,
     options: SerializeOptions,
@@ -70,15 +124,8 @@ impl Shards {
     pub fn create(path: &Path, shard_bytes: u64, options: &SerializeOptions) -> Result<Self> {
         ensure!(shard_bytes > 0, InvalidInput, "the size of a shard must be above 0");
         let (format, options) = by_suffix(path, options)?;
-        let name = path.file_name().and_then(|name| name.to_str());
-        let name =
-            name.ok_or_else(|| err!(InvalidInput, "the name of shards must be UTF-8").in_file(path.display()))?;
-        let suffixes = if Format::with_codec(path)?.1.is_some() { 2 } else { 1 };
-        let (stem, suffix) = name.split_at(name.rmatch_indices('.').nth(suffixes - 1).map_or(0, |(dot, _)| dot));
         let mut shards = Self {
-            given: path.to_owned(),
-            folder: std::path::absolute(path)?.with_file_name(""),
-            affixes: (format!("{stem}-"), suffix.to_owned()),
+            names: Names::new(path)?,
             shard_bytes,
             format,
             options,
@@ -97,20 +144,8 @@ impl Shards {
     }
 
     fn next_file(&self) -> Result<OneFile<AtomicFile>> {
-        let file = AtomicFile::create(self.folder.join(self.name(self.full.len(), 0)))?;
+        let file = AtomicFile::create(self.names.absolute(self.full.len(), 0))?;
         Ok(OneFile::new(file, self.format, &self.options))
-    }
-
-    fn name(&self, index: usize, count: usize) -> String {
-        format!("{}{index:05}-of-{count:05}{}", self.affixes.0, self.affixes.1)
-    }
-
-    /// The count in `name`, if that is the name of one of these shards.
-    fn count_in(&self, name: OsString) -> Option<usize> {
-        let numbers = name.to_str()?.strip_prefix(&self.affixes.0)?.strip_suffix(&self.affixes.1)?;
-        let (index, count) = numbers.split_once("-of-")?;
-        let (index, count) = (index.parse().ok()?, count.parse().ok()?);
-        (name == *self.name(index, count)).then_some(count)
     }
 
     fn close_shard(&mut self) -> Result<()> {
@@ -124,23 +159,20 @@ impl Shards {
         self.close_shard()?;
         let count = self.full.len();
         for (index, shard) in std::mem::take(&mut self.full).into_iter().enumerate() {
-            shard.commit_as(&self.folder.join(self.name(index, count)))?;
+            shard.commit_as(&self.names.absolute(index, count))?;
         }
         self.remove_others(count).map_err(|error| {
-            Error::from(error).context("cannot remove the shards of an earlier run").in_file(self.folder.display())
+            Error::from(error)
+                .context("cannot remove the shards of an earlier run")
+                .in_file(self.names.folder.display())
         })?;
-        Ok((0..count).map(|index| self.given.with_file_name(self.name(index, count))).collect())
+        Ok((0..count).map(|index| self.names.as_given(index, count)).collect())
     }
 
     /// Shards left by a run with another count would be read as more rows of this dataset.
-    fn remove_others(&self, count: usize) -> std::io::Result<()> {
-        for entry in fs::read_dir(&self.folder)? {
-            let entry = entry?;
-            if self.count_in(entry.file_name()).is_some_and(|other| other != count) {
-                fs::remove_file(entry.path())?;
-            }
-        }
-        Ok(())
+    fn remove_others(&self, count: usize) -> io::Result<()> {
+        let mut others = self.names.existing()?.into_iter().filter(|&(_, other)| other != count);
+        others.try_for_each(|(index, other)| fs::remove_file(self.names.absolute(index, other)))
     }
 }
 
