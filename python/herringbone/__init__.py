@@ -1,0 +1,62 @@
+"""Fast, small and careful readers and writers for Apache Parquet, Arrow IPC and JSONL.
+
+>>> import herringbone
+>>> data = herringbone.serialize_to_parquet({"id": [1, 2], "caption": ["a loom", "a bolt of tweed"]})
+>>> herringbone.read_parquet(data).to_pydict()
+{'id': [1, 2], 'caption': ['a loom', 'a bolt of tweed']}
+"""
+
+from ._errors import (
+    CorruptError,
+    DataWarning,
+    Error,
+    FileError,
+    InternalError,
+    InvalidInputError,
+    LimitError,
+    TypeMismatchError,
+    UnsupportedError,
+)
+from ._native import VERSION, Field, Schema, Table, release_memory
+from ._read import ParquetFile, read_arrow, read_jsonl, read_parquet
+from ._write import (
+    serialize_to_arrow,
+    serialize_to_jsonl,
+    serialize_to_parquet,
+    write_arrow,
+    write_jsonl,
+    write_parquet,
+)
+from ._writers import ArrowWriter, JsonlWriter, ParquetWriter, ShardedWriter
+
+__version__: str = VERSION
+
+__all__ = [
+    "ArrowWriter",
+    "CorruptError",
+    "DataWarning",
+    "Error",
+    "Field",
+    "FileError",
+    "InternalError",
+    "InvalidInputError",
+    "JsonlWriter",
+    "LimitError",
+    "ParquetFile",
+    "ParquetWriter",
+    "Schema",
+    "ShardedWriter",
+    "Table",
+    "TypeMismatchError",
+    "UnsupportedError",
+    "read_arrow",
+    "read_jsonl",
+    "read_parquet",
+    "release_memory",
+    "serialize_to_arrow",
+    "serialize_to_jsonl",
+    "serialize_to_parquet",
+    "write_arrow",
+    "write_jsonl",
+    "write_parquet",
+]

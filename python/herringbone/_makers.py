@@ -1,0 +1,107 @@
+"""Making dates, decimals and the like from what arrays store, as pyarrow makes them."""
+
+from __future__ import annotations
+
+import struct
+import warnings
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
+from typing import Any, NamedTuple
+
+from ._errors import DataWarning, InvalidInputError
+
+_EPOCH = datetime(1970, 1, 1)
+_NANOS = 1_000_000_000
+
+
+class MonthDayNano(NamedTuple):
+    """A calendar interval."""
+
+    months: int
+    days: int
+    nanoseconds: int
+
+
+@cache
+def maker(kind: str, per_second: int, zone: str | None) -> Callable[[Any], object]:
+    """The function for one type. It raises an `ArithmeticError` for a value that Python cannot hold."""
+    match kind:
+        case "timestamp":
+            return _timestamp_maker(per_second, _zone(zone) if zone else None)
+        case "duration":
+            pandas = _pandas() if per_second == _NANOS else None
+            return _span_maker(per_second) if pandas is None else pandas.Timedelta
+        case "time":
+            return _time_maker(per_second)
+        case "date32":
+            return lambda days: date(1970, 1, 1) + timedelta(days)
+        case "date64":
+            return lambda millis: date(1970, 1, 1) + timedelta(millis // 86_400_000)
+        case "decimal":
+            from decimal import Decimal
+
+            return Decimal
+        case "uuid":
+            from uuid import UUID
+
+            return lambda raw: UUID(bytes=raw)
+        case "months":
+            return lambda raw: MonthDayNano(int.from_bytes(raw, "little", signed=True), 0, 0)
+        case "day_time":
+            return lambda raw: MonthDayNano(0, struct.unpack("<ii", raw)[0], struct.unpack("<ii", raw)[1] * 1_000_000)
+        case "month_day_nano":
+            return lambda raw: MonthDayNano(*struct.unpack("<iiq", raw))
+    return bool
+
+
+def _pandas() -> Any:
+    try:
+        import pandas
+    except ImportError:
+        return None
+    return pandas
+
+
+def _zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return datetime.strptime(name, "%z").tzinfo or UTC if name[0] in "+-" else ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        if name in ("UTC", "Z"):
+            return UTC
+        raise InvalidInputError(f"the time zone {name!r} is unknown here; `pip install tzdata` may add it") from None
+
+
+def _span_maker(per_second: int) -> Callable[[int], timedelta]:
+    if per_second < _NANOS:
+        return timedelta(microseconds=1_000_000 // per_second).__mul__
+
+    def whole_micros(nanos: int) -> timedelta:
+        if nanos % 1000:
+            raise ArithmeticError("nanoseconds need pandas")
+        return timedelta(microseconds=nanos // 1000)
+
+    return whole_micros
+
+
+def _timestamp_maker(per_second: int, zone: tzinfo | None) -> Callable[[int], object]:
+    if per_second == _NANOS and (pandas := _pandas()):
+        return lambda nanos: pandas.Timestamp(nanos, tz=zone, unit="ns")
+    span, instant = _span_maker(per_second), _EPOCH.replace(tzinfo=UTC)
+    if zone is None:
+        return lambda ticks: _EPOCH + span(ticks)
+    return lambda ticks: (instant + span(ticks)).astimezone(zone)
+
+
+def _time_maker(per_second: int) -> Callable[[int], time]:
+    def make(ticks: int) -> time:
+        micros, rest = divmod(ticks * 1_000_000, per_second)
+        if not 0 <= micros < 86_400_000_000:
+            raise OverflowError("it is not within a day")
+        if rest:
+            warnings.warn("`datetime.time` has no nanoseconds, so they are cut off", DataWarning, stacklevel=2)
+        return (_EPOCH + timedelta(microseconds=micros)).time()
+
+    return make

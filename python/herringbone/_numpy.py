@@ -1,0 +1,107 @@
+"""numpy's scalars and arrays. This is imported only once one of them turns up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import TypeMismatchError
+from ._native import DataType, Special
+from ._objects import simplify, type_named
+
+_numeric_types = {
+    np.dtype(name): type_named(name)
+    for name in "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
+}
+
+
+def converter_for(cls: type) -> Callable[[Any], object]:
+    """The function that simplifies the cells of a class of numpy's."""
+    if issubclass(cls, np.ndarray):
+        return _cell
+    if issubclass(cls, np.datetime64 | np.timedelta64):
+        return _temporal
+    if issubclass(cls, np.bool_):
+        return bool
+    data_type, _ = _storage(np.dtype(cls))
+    if issubclass(cls, np.integer):
+        return lambda value: Special.integer(data_type, int(value))
+    return lambda value: Special.real(data_type, float(value))
+
+
+def column(array: NDArray[Any]) -> Special | Iterable[object]:
+    """A column: one native array, or for text and objects an iterable of cells."""
+    if array.ndim == 0:
+        raise TypeMismatchError("an array with no dimensions is one value, not a column; put it in a list")
+    if array.dtype.kind not in "OUST":
+        return _native_array(array)
+    return _objects(array) if array.ndim == 1 else iter(array)
+
+
+def _objects(array: NDArray[Any]) -> Iterator[object]:
+    # In parts, since `tolist` holds the GIL.
+    for start in range(0, len(array), 4096):
+        yield from array[start : start + 4096].tolist()
+
+
+def _cell(array: NDArray[Any]) -> object:
+    if array.ndim == 0:
+        if np.ma.is_masked(array):
+            return None
+        return simplify(array[()])
+    values = column(array)
+    return values if isinstance(values, Special) else Special.items(list(values))
+
+
+def _temporal(value: Any) -> Special | None:
+    if np.isnat(value):
+        return None
+    data_type, stored = _storage(value.dtype)
+    return Special.integer(data_type, int(_converted(np.asarray(value), stored).view("i8")))
+
+
+def _storage(dtype: np.dtype[Any]) -> tuple[DataType, np.dtype[Any]]:
+    """The column type for `dtype`, and the dtype that has its unit and byte order."""
+    native = dtype if dtype.isnative else dtype.newbyteorder("=")
+    if native in _numeric_types:
+        return _numeric_types[native], native
+    if dtype.kind in "Mm":
+        unit, _ = np.datetime_data(dtype)
+        if dtype.kind == "M" and unit in ("Y", "M", "W", "D"):
+            return type_named("date32"), np.dtype("M8[D]")
+        unit = "s" if unit in ("W", "D", "h", "m") else unit
+        if unit in ("s", "ms", "us", "ns"):
+            kind = "timestamp" if dtype.kind == "M" else "duration"
+            return type_named(f"{kind}[{unit}]"), np.dtype(f"{dtype.kind}8[{unit}]")
+    raise TypeMismatchError(f"no column type holds numpy's {dtype}; convert it with `astype`, or split it up")
+
+
+def _converted(array: NDArray[Any], stored: np.dtype[Any]) -> NDArray[Any]:
+    """A copy of `array`, which its owner may change once we return, with the dtype `stored`."""
+    copy = np.array(array, dtype=stored, order="C")
+    if stored.kind in "Mm" and stored != array.dtype:
+        # numpy wraps around where a finer unit overflows.
+        if not np.array_equal(copy.astype(array.dtype), array, equal_nan=True):
+            raise TypeMismatchError(f"a value of numpy's {array.dtype} is outside the range of {stored}")
+    return copy
+
+
+def _native_array(array: NDArray[Any]) -> Special:
+    data_type, stored = _storage(array.dtype)
+    values = _converted(array, stored).reshape(-1)
+    missing = np.ma.getmaskarray(array).reshape(-1) if hasattr(array, "mask") else None
+    if stored.kind == "b":
+        values = np.packbits(values, bitorder="little")
+    elif stored.kind in "Mm":
+        missing = np.isnat(values) if missing is None else missing | np.isnat(values)
+        values = values.view("i8")
+        values[missing] = 0
+        if stored == "M8[D]":
+            days, values = values, values.astype("i4")
+            if (days != values).any():
+                raise TypeMismatchError("a date is outside the range of date32; store it as a number")
+    valid = None if missing is None else np.packbits(~missing, bitorder="little")
+    return Special.array(data_type, array.shape, values.view("u1"), valid)

@@ -1,0 +1,152 @@
+"""Reading files."""
+
+from __future__ import annotations
+
+from . import _native
+from ._errors import DataWarning, InvalidInputError
+from ._files import open_source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Self
+
+    from ._metadata import FileMetaData
+    from ._native import Schema, Table
+    from ._typing import SchemaLike, Source
+
+
+def read_parquet(source: Source, *, columns: Sequence[str] | None = None, threads: int | None = None) -> Table:
+    """Reads a Parquet file.
+
+    Args:
+        source: A path, bytes or a binary file object.
+        columns: The columns to read, in this order. By default, all.
+        threads: The most threads to use. By default, one per core.
+    """
+    return _native.ParquetReader(open_source(source)).read({"columns": columns, "threads": threads})
+
+
+def read_arrow(source: Source, *, columns: Sequence[str] | None = None, threads: int | None = None) -> Table:
+    """Reads an Arrow IPC file or stream. The arguments are those of `read_parquet`."""
+    return _native.read_arrow(open_source(source), {"columns": columns, "threads": threads})
+
+
+def read_jsonl(
+    source: Source,
+    *,
+    columns: Sequence[str] | None = None,
+    threads: int | None = None,
+    schema: SchemaLike | None = None,
+    nested: bool = True,
+    strict: bool = False,
+    skip_bad_lines: bool = False,
+) -> Table:
+    """Reads JSON with one record to a line, also when it is compressed. All of it gives the types.
+
+    Args:
+        source: A path, bytes, or a binary file object, which is read from where it stands.
+        columns: The columns to read, in this order. By default, all.
+        threads: The most threads to use. By default, one per core.
+        schema: A dict of the types of some columns, such as `{"day": "date32"}`. Or anything with
+            `__arrow_c_schema__`, which names all the columns to read, and spares the inference.
+        nested: Whether arrays and objects become native lists and structs, or JSON text.
+        strict: Whether a field whose types clash is an error, or is kept as JSON text with a `DataWarning`.
+        skip_bad_lines: Whether a malformed line is left out with a `DataWarning`, or is an error.
+    """
+    options = locals() | {"partial_schema": not hasattr(schema, "__arrow_c_schema__")}
+    table, notes, skipped = _native.read_jsonl(open_source(source, in_order=True), options)
+    if skipped:
+        notes.append(f"{skipped} bad {'line was' if skipped == 1 else 'lines were'} skipped")
+    if notes:
+        from warnings import warn
+
+        for note in notes:
+            warn(note, DataWarning, stacklevel=2)
+    return table
+
+
+class ParquetFile:
+    """An open Parquet file: its metadata, and its rows a batch at a time.
+
+    `source` is a path, bytes or a binary file object. The file also has `__arrow_c_stream__`, so DuckDB,
+    polars and pyarrow can stream from it.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._open: _native.ParquetReader | None = _native.ParquetReader(open_source(source))
+
+    @property
+    def _reader(self) -> _native.ParquetReader:
+        if self._open is None:
+            raise InvalidInputError("the file is closed; open it again")
+        return self._open
+
+    @property
+    def schema(self) -> Schema:
+        """The names and Arrow types of the columns."""
+        return self._reader.schema
+
+    schema_arrow = schema
+
+    @property
+    def metadata(self) -> FileMetaData:
+        """What the footer says of the file, its row groups and their columns."""
+        from ._metadata import FileMetaData
+
+        return FileMetaData(**self._reader.describe(), _reader=self._reader)
+
+    @property
+    def num_rows(self) -> int:
+        return self.metadata.num_rows
+
+    @property
+    def num_row_groups(self) -> int:
+        return self.metadata.num_row_groups
+
+    def read(
+        self,
+        columns: Sequence[str] | None = None,
+        *,
+        row_groups: Sequence[int] | None = None,
+        threads: int | None = None,
+    ) -> Table:
+        """Reads all the rows, or those of some row groups."""
+        return self._reader.read(locals())
+
+    def read_row_group(self, i: int, columns: Sequence[str] | None = None, *, threads: int | None = None) -> Table:
+        """Reads one row group."""
+        return self.read(columns, row_groups=[i], threads=threads)
+
+    def iter_batches(
+        self,
+        batch_size: int = 65536,
+        row_groups: Sequence[int] | None = None,
+        columns: Sequence[str] | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Iterator[Table]:
+        """Gives the rows as tables of at most `batch_size`, in memory that does not grow with the file."""
+        return self._reader.batches(locals())
+
+    def close(self) -> None:
+        """Lets go of the file. A file object that was passed in stays open."""
+        self._open = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """A fresh stream that reads as it is asked for batches."""
+        return self._reader.stream({})
+
+    def __repr__(self) -> str:
+        if self._open is None:
+            return "herringbone.ParquetFile: closed"
+        return f"herringbone.ParquetFile: {self.num_rows} rows in {self.num_row_groups} row groups\n{self.schema}"

@@ -1,0 +1,192 @@
+"""The streaming writers, for data that is larger than memory."""
+
+from __future__ import annotations
+
+from _thread import RLock
+
+from . import _data, _native
+from ._errors import InvalidInputError
+from ._files import open_writer, path_of
+from ._options import arrow_format, for_writing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any, Literal, Self
+
+    from ._typing import Codec, Data, Features, Path, SchemaLike, Target
+
+
+class _Writer:
+    def __init__(self, native: _native.Writer) -> None:
+        self._native = native
+        self._lock = RLock()
+        self._closed = False
+        self._paths: list[str] = []
+
+    def write(self, data: Data) -> None:
+        """Adds columns, an iterable of row dicts, or anything with `__arrow_c_stream__`.
+
+        If a value does not fit, the writer can go on. None of the columns is added; of rows, those
+        before the bad one are.
+        """
+        with self._lock:
+            _data.write(self._native, data)
+
+    write_table = write_batch = write
+
+    def write_row(self, row: Mapping[str, Any]) -> None:
+        """Adds one row. If a value does not fit, the row is left out and the writer can go on."""
+        with self._lock:
+            self._native.write_rows((row,), False)
+
+    def close(self) -> None:
+        """Finishes the output. Until then, nothing appears at a path."""
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self._paths = [str(path) for path in self._native.finish()]
+
+    def abort(self) -> None:
+        """Gives up, and leaves nothing at a path."""
+        with self._lock:
+            self._closed = True
+            self._native.abort()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, exception_type: type[BaseException] | None, *_: object) -> None:
+        if exception_type is None:
+            self.close()
+        else:
+            self.abort()
+
+
+def _own(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The options among a constructor's `locals()`."""
+    return for_writing({name: value for name, value in arguments.items() if name != "self"})
+
+
+class ParquetWriter(_Writer):
+    """Writes one Parquet file, a part at a time.
+
+    >>> with ParquetWriter("squares.parquet") as writer:  # doctest: +SKIP
+    ...     for n in range(10**9):
+    ...         writer.write_row({"n": n, "square": n * n})
+
+    Types that `schema` does not give come from the first Arrow data, or from the first `infer_rows` rows
+    (by default 1,048,576, or fewer if they take 64 MiB). A later value that does not fit is an error.
+    An exception inside the `with` leaves no file. The other arguments are those of `write_parquet`.
+    """
+
+    def __init__(
+        self,
+        where: Target,
+        schema: SchemaLike | None = None,
+        *,
+        compression: Codec | None = "zstd",
+        compression_level: int | None = None,
+        threads: int | None = None,
+        hf_image_struct: bool = True,
+        features: Features | None = None,
+        nested: bool = True,
+        detect_json: bool = False,
+        mixed_as_text: bool = False,
+        infer_rows: int | None = None,
+        compact: bool = False,
+        row_group_size: int | None = None,
+        bloom_filters: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(open_writer(where, "parquet", _own(locals())))
+
+
+class ArrowWriter(_Writer):
+    """Writes one Arrow IPC file or stream, a part at a time. See `ParquetWriter` and `write_arrow`."""
+
+    def __init__(
+        self,
+        where: Target,
+        schema: SchemaLike | None = None,
+        *,
+        format: Literal["file", "stream"] = "file",
+        compression: Codec | None = None,
+        compression_level: int | None = None,
+        threads: int | None = None,
+        hf_image_struct: bool = False,
+        features: Features | None = None,
+        nested: bool = True,
+        detect_json: bool = False,
+        mixed_as_text: bool = False,
+        infer_rows: int | None = None,
+    ) -> None:
+        super().__init__(open_writer(where, arrow_format(format), _own(locals())))
+
+
+class JsonlWriter(_Writer):
+    """Writes one JSONL file, a part at a time. See `ParquetWriter` and `write_jsonl`."""
+
+    def __init__(
+        self,
+        where: Target,
+        schema: SchemaLike | None = None,
+        *,
+        compression: Codec | None = None,
+        compression_level: int | None = None,
+        threads: int | None = None,
+        hf_image_struct: bool = False,
+        nested: bool = True,
+        detect_json: bool = False,
+        mixed_as_text: bool = False,
+        infer_rows: int | None = None,
+    ) -> None:
+        super().__init__(open_writer(where, "jsonl", _own(locals())))
+
+
+class ShardedWriter(_Writer):
+    """Writes numbered files of one schema, starting a new one at about `max_shard_size`.
+
+    `"data/train.parquet"` becomes `data/train-00000-of-00003.parquet` and so on, as on the Hugging Face
+    Hub. The shards appear together on closing, and replace any earlier shards of that name. An exception
+    inside the `with` leaves none.
+
+    `max_shard_size` is a number of bytes, or text such as `"500MB"` or `"1GiB"`. The suffix of `path`
+    gives the format, and the defaults of `compression` and `hf_image_struct` are that format's. The
+    other arguments are those of `ParquetWriter`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        schema: SchemaLike | None = None,
+        *,
+        max_shard_size: int | str = "500MB",
+        compression: Codec | Literal["auto"] | None = "auto",
+        compression_level: int | None = None,
+        threads: int | None = None,
+        hf_image_struct: bool | None = None,
+        features: Features | None = None,
+        nested: bool = True,
+        detect_json: bool = False,
+        mixed_as_text: bool = False,
+        infer_rows: int | None = None,
+        compact: bool = False,
+        row_group_size: int | None = None,
+        bloom_filters: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(_native.Writer.to_shards(_own(locals()), path_of(path, "path"), _bytes_in(max_shard_size)))
+
+    @property
+    def paths(self) -> list[str]:
+        """The shards in order, once the writer is closed."""
+        return list(self._paths)
+
+
+def _bytes_in(size: int | str) -> int:
+    import re
+
+    if match := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).upper()):
+        number, prefix, binary = match.groups()
+        if count := int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " ")):
+            return min(count, 2**63)
+    raise InvalidInputError(f'`max_shard_size` must be a number of bytes above 0, or such as "500MB", not {size!r}')

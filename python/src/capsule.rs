@@ -1,0 +1,65 @@
+//! Arrow's PyCapsule interface: schemas, arrays and streams to and from other libraries.
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+
+use herringbone::ffi::{ArrowArray, ArrowArrayStream, ArrowSchema};
+use herringbone::{Array, BatchReader, Field, Result};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use crate::errors::{Carry, err, type_name};
+use crate::gil::detached;
+
+const SCHEMA: &CStr = c"arrow_schema";
+const ARRAY: &CStr = c"arrow_array";
+const STREAM: &CStr = c"arrow_array_stream";
+
+pub fn export_schema(py: Python<'_>, schema: ArrowSchema) -> Result<Bound<'_, PyCapsule>> {
+    PyCapsule::new_with_value(py, schema, SCHEMA).carry()
+}
+
+pub fn export_stream(py: Python<'_>, reader: impl BatchReader + Send + 'static) -> Result<Bound<'_, PyCapsule>> {
+    PyCapsule::new_with_value(py, ArrowArrayStream::from_reader(reader), STREAM).carry()
+}
+
+fn pointer<T>(capsule: &Bound<'_, PyAny>, name: &CStr) -> Result<*mut T> {
+    let pointer = capsule.cast::<PyCapsule>().ok().and_then(|capsule| capsule.pointer_checked(Some(name)).ok());
+    let wrong = || err!(TypeMismatch, "the object gave a {} where a capsule named {name:?} is due", type_name(capsule));
+    Ok(pointer.ok_or_else(wrong)?.as_ptr().cast())
+}
+
+fn take_schema(capsule: &Bound<'_, PyAny>) -> Result<ArrowSchema> {
+    let pointer = pointer(capsule, SCHEMA)?;
+    // SAFETY: a capsule of this name holds this struct, and lets its consumer move it out.
+    Ok(unsafe { ArrowSchema::from_raw(pointer) })
+}
+
+/// What `source.__arrow_c_schema__()` gives.
+pub fn import_schema(source: &Bound<'_, PyAny>) -> Result<ArrowSchema> {
+    take_schema(&source.call_method0("__arrow_c_schema__").carry()?)
+}
+
+/// What `source.__arrow_c_stream__()` gives.
+pub fn import_stream(source: &Bound<'_, PyAny>) -> Result<ArrowArrayStream> {
+    let capsule = source.call_method0("__arrow_c_stream__").carry()?;
+    let pointer = pointer(&capsule, STREAM)?;
+    // SAFETY: a capsule of this name holds this struct, and lets its consumer move it out.
+    Ok(unsafe { ArrowArrayStream::from_raw(pointer) })
+}
+
+/// The chunks of one column, from an object that has `__arrow_c_array__` or `__arrow_c_stream__`.
+pub fn import_column(source: &Bound<'_, PyAny>) -> Result<(Field, Vec<Array>)> {
+    if !source.hasattr("__arrow_c_array__").carry()? {
+        let stream = import_stream(source)?;
+        return detached(source.py(), || stream.into_arrays());
+    }
+    let capsules = source.call_method0("__arrow_c_array__").carry()?;
+    let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) = capsules.extract().carry()?;
+    let (field, pointer) = (take_schema(&schema)?.to_field()?, pointer(&array, ARRAY)?);
+    // SAFETY: a capsule of this name holds this struct, and lets its consumer move it out.
+    let exported = unsafe { ArrowArray::from_raw(pointer) };
+    // SAFETY: the two capsules of one call describe the same array, whose buffers do not change.
+    let array = detached(source.py(), || unsafe { exported.into_array(field.data_type()) })?;
+    Ok((field, vec![array]))
+}

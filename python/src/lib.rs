@@ -1,0 +1,53 @@
+//! `herringbone._native`: what the Python package cannot do, or not quickly, in Python.
+
+mod capsule;
+mod errors;
+mod files;
+mod from_python;
+mod gil;
+mod memory;
+mod options;
+mod parquet_file;
+mod read;
+mod repr;
+mod schema;
+mod special;
+mod table;
+mod to_python;
+mod write;
+
+use pyo3::prelude::*;
+
+/// The native part of herringbone. Nothing here is public but what the package exports.
+#[pymodule(gil_used = true)]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        files::PyInput,
+        parquet_file::{Batches, PyParquetReader},
+        read::{read_arrow, read_jsonl},
+        schema::{PyDataType, PyField, PySchema},
+        special::Special,
+        table::PyTable,
+        write::PyWriter,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `herringbone` command, and gives its exit status.
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+        super::errors::guard(py, || Ok(py.detach(|| herringbone_cli::run(arguments))))
+    }
+
+    /// Gives the memory that herringbone keeps for reuse (at most 256 MiB) back to the system.
+    #[pyfunction]
+    fn release_memory(py: Python<'_>) {
+        py.detach(herringbone::release_memory);
+    }
+}

@@ -1,0 +1,155 @@
+//! An open Parquet file: reading it, and describing its footer.
+
+use std::sync::{Mutex, PoisonError};
+
+use herringbone::codec::CompiledCodecs;
+use herringbone::parquet::{self, ParquetReader, Query, ReadOptions, Statistics};
+use herringbone::{Array, Field, Result};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+
+use crate::capsule;
+use crate::errors::{Carry, guard};
+use crate::files::PyInput;
+use crate::gil::detached;
+use crate::options::{Options, SetIf};
+use crate::schema::{PySchema, metadata_dict};
+use crate::table::PyTable;
+use crate::to_python::Converter;
+
+/// A dict of Rust values, for the dataclasses of `herringbone._metadata`.
+macro_rules! dict {
+    ($py:expr, $($key:ident: $value:expr),* $(,)?) => {{
+        let dict = PyDict::new($py);
+        $(dict.set_item(stringify!($key), $value).carry()?;)*
+        Ok(dict)
+    }};
+}
+
+#[pyclass(frozen, name = "ParquetReader", module = "herringbone._native")]
+pub struct PyParquetReader(ParquetReader<CompiledCodecs>);
+
+impl PyParquetReader {
+    /// The reader and the query that keyword arguments ask for.
+    fn plan(&self, options: &Options<'_>) -> Result<(ParquetReader<CompiledCodecs>, Query)> {
+        let pace = ReadOptions::new()
+            .threads(options.threads()?)
+            .set_if(options.count("batch_size")?, ReadOptions::batch_size);
+        let query = Query::new()
+            .set_if(options.names("columns")?, Query::columns)
+            .set_if(options.get::<Vec<usize>>("row_groups", "a list of positions")?, Query::row_groups);
+        Ok((self.0.with_pace(&pace), query))
+    }
+
+    fn start(&self, options: Options<'_>) -> Result<parquet::Batches> {
+        let (reader, query) = self.plan(&options)?;
+        detached(options.py(), || reader.batches(&query))
+    }
+}
+
+#[pymethods]
+impl PyParquetReader {
+    #[new]
+    fn new(py: Python<'_>, input: &PyInput) -> PyResult<Self> {
+        guard(py, || detached(py, || Ok(Self(ParquetReader::open(&input.0)?.with_codecs()))))
+    }
+
+    #[getter]
+    fn schema(&self) -> PySchema {
+        PySchema(self.0.schema().clone())
+    }
+
+    fn read(&self, py: Python<'_>, options: Bound<'_, PyDict>) -> PyResult<PyTable> {
+        guard(py, || {
+            let (reader, query) = self.plan(&Options(options))?;
+            detached(py, || reader.read(&query)).map(PyTable)
+        })
+    }
+
+    fn batches(&self, py: Python<'_>, options: Bound<'_, PyDict>) -> PyResult<Batches> {
+        guard(py, || Ok(Batches(Mutex::new(self.start(Options(options))?))))
+    }
+
+    fn stream<'py>(&self, py: Python<'py>, options: Bound<'py, PyDict>) -> PyResult<Bound<'py, PyCapsule>> {
+        guard(py, || capsule::export_stream(py, self.start(Options(options))?))
+    }
+
+    fn describe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let file = self.0.metadata();
+        guard(py, || {
+            dict!(py,
+                num_rows: file.num_rows(),
+                num_columns: file.columns().len(),
+                num_row_groups: file.num_row_groups(),
+                created_by: file.created_by(),
+                serialized_size: file.footer_size(),
+                metadata: metadata_dict(py, file.key_values()).carry()?,
+            )
+        })
+    }
+
+    fn describe_row_group<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
+        guard(py, || {
+            let group = self.0.metadata().row_group(index)?;
+            dict!(py,
+                index: index,
+                num_rows: group.num_rows(),
+                num_columns: group.columns().len(),
+                total_byte_size: group.uncompressed_size(),
+            )
+        })
+    }
+
+    fn describe_column<'py>(&self, py: Python<'py>, row_group: usize, index: usize) -> PyResult<Bound<'py, PyDict>> {
+        guard(py, || {
+            let chunk = self.0.metadata().row_group(row_group)?.column(index)?;
+            dict!(py,
+                path_in_schema: chunk.column().path().join("."),
+                physical_type: chunk.column().physical_type().to_string(),
+                compression: chunk.codec().to_string(),
+                encodings: chunk.encodings().iter().map(ToString::to_string).collect::<Vec<_>>(),
+                num_values: chunk.num_values(),
+                total_compressed_size: chunk.compressed_size(),
+                total_uncompressed_size: chunk.uncompressed_size(),
+                has_bloom_filter: chunk.has_bloom_filter(),
+                statistics: chunk.statistics().map(|statistics| describe_statistics(py, &statistics)).transpose()?,
+            )
+        })
+    }
+}
+
+fn describe_statistics<'py>(py: Python<'py>, statistics: &Statistics) -> Result<Bound<'py, PyDict>> {
+    let value = |bound: Option<&Array>| {
+        let Some(bound) = bound else { return py.None().into_bound_py_any(py).carry() };
+        let mut converter = Converter::new(py);
+        converter.prepare(&Field::new("", bound.data_type().clone(), true), bound)?;
+        converter.cell(bound, 0)
+    };
+    dict!(py,
+        min: value(statistics.min())?,
+        max: value(statistics.max())?,
+        is_min_exact: statistics.is_min_exact(),
+        is_max_exact: statistics.is_max_exact(),
+        null_count: statistics.null_count(),
+        distinct_count: statistics.distinct_count(),
+    )
+}
+
+/// An iterator of tables.
+#[pyclass(frozen, module = "herringbone._native")]
+pub struct Batches(Mutex<parquet::Batches>);
+
+#[pymethods]
+impl Batches {
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__(&self, py: Python<'_>) -> PyResult<Option<PyTable>> {
+        guard(py, || {
+            let batch = detached(py, || self.0.lock().unwrap_or_else(PoisonError::into_inner).next().transpose())?;
+            Ok(batch.map(|batch| PyTable(batch.into())))
+        })
+    }
+}
