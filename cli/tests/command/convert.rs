@@ -121,7 +121,7 @@ fn options_that_cannot_work_are_refused_before_anything_is_written() {
         ("out.csv", ".parquet"),
         ("out.parquet --compression lzma", "zstd"),
         ("out.parquet --level 99", "levels"),
-        ("out.arrow --compression snappy", "ZSTD"),
+        ("out.arrow --compression snappy", "lz4 or zstd"),
         ("out.arrow --compact", "for Parquet"),
         ("out.jsonl --compression gzip", ".jsonl.gz"),
         ("out.jsonl --feature id=image", "JSONL"),

@@ -124,7 +124,7 @@ fn help_has_examples_and_bad_usage_exits_with_2() {
     }
     assert_eq!(folder.ok("--version").trim(), concat!("herringbone ", env!("CARGO_PKG_VERSION")));
     folder.assert_says("", 2, "Usage");
-    folder.assert_says("cta x", 2, "cat");
+    folder.assert_says("covert x", 2, "'convert'");
     folder.assert_says("cat", 2, "FILE");
     folder.assert_says("cat - -", 2, "only once");
 }
