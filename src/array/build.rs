@@ -281,8 +281,11 @@ impl Array {
     /// This array with each null slot read as what it holds, unless that might not be a value.
     /// Text in a null slot must be valid.
     pub(crate) fn without_needless_validity(self) -> Self {
-        match self.data {
+        let is_exposed = |(child, field): (&Self, &Field)| !field.is_nullable() && child.null_count > 0;
+        match &self.data {
             Data::Null | Data::Dictionary { .. } | Data::Views { .. } | Data::FixedList { .. } => self,
+            // A required field that kept its nulls needs those of its parent to cover them.
+            Data::Struct(children) if children.iter().zip(self.data_type.children()).any(is_exposed) => self,
             _ => Self { null_count: 0, validity: None, ..self },
         }
     }

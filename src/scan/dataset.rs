@@ -22,8 +22,8 @@ pub(super) type Reader = ParquetReader<CompiledCodecs>;
 
 /// What opening a file costs, as bytes of decoding, to judge whether threads pay.
 const WORK_PER_FILE: usize = 64 << 10;
-/// Remote footers are mostly waited for, so more are fetched at once than there are cores.
-const REMOTE_FOOTERS: usize = 16;
+/// Remote files are mostly waited for, so more are read at once than there are cores.
+const REMOTE_FILES: usize = 16;
 
 /// Parquet files that read as one table, with every codec that is compiled in. Cheap to clone.
 ///
@@ -109,8 +109,8 @@ impl Dataset {
 
     fn merged_schema(&self) -> Result<Schema> {
         ensure!(!self.members.is_empty(), InvalidInput, "there are no files to read, and no schema was given");
-        let is_remote = matches!(&self.members[0].location, Location::Input(input, _) if input.is_remote());
-        let threads = if is_remote && self.options.threads == 0 { REMOTE_FOOTERS } else { self.threads() };
+        let work = self.members.len().saturating_mul(WORK_PER_FILE);
+        let threads = self.waiting_threads().unwrap_or_else(|| exec::threads_for(self.options.threads, work));
         let schemas = exec::map(&mut vec![(); threads], self.members.iter(), |(), member| {
             Ok((member.name.as_str(), &self.summary(member)?.0))
         })?;
@@ -122,8 +122,10 @@ impl Dataset {
         Ok(merged.with_fields(merged.fields().iter().cloned().chain(keys)))
     }
 
-    fn threads(&self) -> usize {
-        exec::threads_for(self.options.threads, self.members.len().saturating_mul(WORK_PER_FILE))
+    /// How many files to wait for at once, if they are remote and the caller leaves that to us.
+    fn waiting_threads(&self) -> Option<usize> {
+        let is_remote = matches!(&self.members.first()?.location, Location::Input(input, _) if input.is_remote());
+        (is_remote && self.options.threads == 0).then(|| REMOTE_FILES.min(self.members.len()))
     }
 
     pub(super) fn reader(&self, member: &Member) -> Result<Reader> {
@@ -180,15 +182,16 @@ impl Dataset {
     /// Reads what `query` asks for into memory. Its rows are counted through all the files; it
     /// cannot name row groups or a byte range.
     pub fn read(&self, query: &Query) -> Result<Table> {
-        let (plan, threads) = (Plan::new(self, query)?, self.threads());
+        let (plan, threads) = (Plan::new(self, query)?, exec::threads_for(self.options.threads, usize::MAX));
         let read =
             |dataset: &Self, files| Scan::new(dataset.clone(), plan.clone(), files, true).collect::<Result<Vec<_>>>();
         // With few files, threads do more within each. Counting rows needs the files in order.
-        let batches = if plan.counts_rows() || self.members.len() < 2 * threads || threads == 1 {
+        let at_once = self.waiting_threads().unwrap_or(if self.members.len() / 2 < threads { 1 } else { threads });
+        let batches = if plan.counts_rows() || at_once == 1 {
             read(self, 0..self.members.len())?
         } else {
-            let alone = self.with_pace(&self.options.clone().threads(1));
-            exec::map(&mut vec![(); threads], 0..self.members.len(), |(), file| read(&alone, file..file + 1))?.concat()
+            let paced = self.with_pace(&self.options.clone().threads(threads.div_ceil(at_once)));
+            exec::map(&mut vec![(); at_once], 0..self.members.len(), |(), file| read(&paced, file..file + 1))?.concat()
         };
         Table::new(plan.schema.clone(), batches)
     }

@@ -21,8 +21,8 @@ pub(crate) struct Tail {
 impl Tail {
     pub fn read(input: &Input, limits: &Limits) -> Result<Self> {
         // Enough for most footers, and often the page index too, in one request.
-        let guess = if input.is_remote() { 128 << 10 } else { 16 << 10 };
         let size = input.size();
+        let guess = if input.is_remote() { (size / 256).clamp(128 << 10, 1 << 20) } else { 16 << 10 };
         let mut bytes = input.read(size.saturating_sub(guess)..size)?;
         let footer_len = match bytes.split_last_chunk::<8>() {
             Some((_, [a, b, c, d, magic @ ..])) if magic == MAGIC => u32::from_le_bytes([*a, *b, *c, *d]) as usize,

@@ -6,7 +6,7 @@ use std::fmt;
 use super::decode::{Columns, Decoding, Job, Part};
 use super::file::{File, Pieces};
 use super::projection::Projection;
-use super::prune::prune;
+use super::prune::{fetch_evidence, prune};
 use super::worker::{Budget, Worker};
 use super::{Query, ScanStats};
 use crate::array::{BatchReader, RecordBatch};
@@ -30,8 +30,11 @@ pub struct Batches {
     filter: Option<(Predicate, Decoding)>,
     rows: Option<Selection>,
     window: Window,
+    stops_early: bool,
     sizes: Sizes,
     unopened: std::vec::IntoIter<usize>,
+    /// The first row group that the file's evidence was not fetched for.
+    evidence_end: usize,
     open: VecDeque<Group>,
     ready: VecDeque<RecordBatch>,
     workers: Vec<Worker>,
@@ -96,7 +99,9 @@ impl Batches {
             };
             let batch_rows =
                 if projection.roots.is_empty() && predicate.is_none() { usize::MAX } else { options.batch_rows };
-            Sizes { batch_rows, batch_bytes: options.batch_bytes, wave_bytes }
+            // A batch whose pages cannot be fetched ahead together would take a request for each.
+            let fetchable = if file.input.is_remote() { options.fetch_bytes / 2 } else { usize::MAX };
+            Sizes { batch_rows, batch_bytes: options.batch_bytes.min(fetchable), wave_bytes }
         };
         let filter = predicate.map(|predicate| {
             let tested = Decoding::new(Projection::of_filter(metadata, predicate.paths()), usize::MAX);
@@ -108,8 +113,10 @@ impl Batches {
             filter,
             rows: query.rows.clone(),
             window: Window { offset: query.offset, limit: query.limit.unwrap_or(usize::MAX) },
+            stops_early,
             sizes,
             unopened: query.row_groups_in(metadata)?.into_iter(),
+            evidence_end: 0,
             open: VecDeque::new(),
             ready: VecDeque::new(),
             workers: Vec::new(),
@@ -122,10 +129,25 @@ impl Batches {
         self.file.counters.snapshot()
     }
 
+    /// Spares a remote file a request for each row group that is pruned, from `index` on.
+    fn look_ahead(&mut self, index: usize) -> Result<()> {
+        let is_due = self.file.input.is_remote() && index >= self.evidence_end && self.window.limit > 0;
+        let Some((predicate, _)) = self.filter.as_ref().filter(|_| is_due && self.rows.is_none()) else {
+            return Ok(());
+        };
+        // A limit may be met at any time, so look only as far ahead as we have come.
+        let count = if self.stops_early { index } else { usize::MAX };
+        let groups = std::iter::once(index).chain(self.unopened.as_slice().iter().copied().take(count));
+        let (evidence, end) = fetch_evidence(&self.file, groups, predicate)?;
+        (self.file.evidence, self.evidence_end) = (evidence.into(), end);
+        Ok(())
+    }
+
     /// Opens the next row group that has rows to read, and says whether there was one.
     fn open_next(&mut self) -> Result<bool> {
-        let file = &self.file;
-        for index in self.unopened.by_ref() {
+        while let Some(index) = self.unopened.next() {
+            self.look_ahead(index)?;
+            let file = &self.file;
             let group = file.metadata.row_group(index)?;
             let (first, len) = (group.rows().start as usize, group.num_rows() as usize);
             let left = match &self.rows {

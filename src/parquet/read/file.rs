@@ -22,6 +22,8 @@ pub(super) struct File {
     pub options: ReadOptions,
     pub codecs: Codecs,
     pub counters: Arc<Counters>,
+    /// What one stream has fetched ahead to prune with.
+    pub evidence: Arc<Pieces>,
 }
 
 /// Some bytes of the file, and where they start.
@@ -69,33 +71,39 @@ impl Pieces {
 impl File {
     /// The piece that starts at `range.start` and holds `range`.
     pub fn fetch_one(&self, range: Range<u64>) -> Result<Piece> {
-        let tail = self.tail();
-        if tail.holds(&range) {
-            return Ok(Piece { start: range.start, bytes: tail.slice(&range) });
+        if let Some(piece) = self.held(&range) {
+            return Ok(Piece { start: range.start, bytes: piece.slice(&range) });
         }
         let (start, bytes) = (range.start, self.input.read(range)?);
         self.counters.bytes_fetched.add(bytes.len());
         Ok(Piece { start, bytes })
     }
 
-    fn tail(&self) -> Piece {
-        Piece { start: self.metadata.tail.start, bytes: self.metadata.tail.bytes.clone() }
+    /// A piece that holds `range`, if it came with the footer or with the evidence.
+    fn held(&self, range: &Range<u64>) -> Option<Piece> {
+        let tail = Piece { start: self.metadata.tail.start, bytes: self.metadata.tail.bytes.clone() };
+        if tail.holds(range) { Some(tail) } else { self.evidence.find(range).cloned() }
     }
 
     /// Pieces that hold each of `ranges`. What is not in `at_hand` is fetched in one call.
     pub fn fetch(&self, ranges: &[Range<u64>], at_hand: &[&Pieces]) -> Result<Pieces> {
-        let (tail, mut pieces, mut missing) = (self.tail(), Vec::new(), Vec::new());
+        let (mut pieces, mut missing) = (Vec::new(), Vec::new());
         for range in ranges {
-            match at_hand.iter().find_map(|pieces| pieces.find(range)).or(tail.holds(range).then_some(&tail)) {
-                Some(piece) => pieces.push(piece.clone()),
+            match at_hand.iter().find_map(|pieces| pieces.find(range)).cloned().or_else(|| self.held(range)) {
+                Some(piece) => pieces.push(piece),
                 None => missing.push(range.clone()),
             }
         }
         missing.sort_by_key(|range| range.start);
         let gap = if self.input.is_remote() { MERGE_GAP } else { 4 << 10 };
+        // What lies between the ranges takes memory too.
+        let mut spare = self.options.fetch_bytes as u64 / 4;
         missing.dedup_by(|later, earlier| {
-            let is_near = later.start.saturating_sub(earlier.end) <= gap;
-            earlier.end = if is_near { earlier.end.max(later.end) } else { earlier.end };
+            let between = later.start.saturating_sub(earlier.end);
+            let is_near = between <= gap.min(spare);
+            if is_near {
+                (earlier.end, spare) = (earlier.end.max(later.end), spare - between);
+            }
             is_near
         });
         for (range, bytes) in missing.iter().zip(self.input.read_ranges(&missing)?) {

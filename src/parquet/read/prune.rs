@@ -1,5 +1,7 @@
 //! Ruling rows out by what the metadata says, before any is decoded.
 
+use std::ops::Range;
+
 use super::chunk::Chunk;
 use super::dictionary::Dictionary;
 use super::file::{File, Pieces};
@@ -51,6 +53,37 @@ pub(super) fn prune(
 pub(super) fn statistics_allow(file: &File, group: RowGroupMetadata<'_>, predicate: &Predicate) -> Result<bool> {
     let mut pruner = Pruner::new(file, group, predicate)?;
     predicate.may_match(&mut |condition| pruner.may_pass(condition, &[Evidence::by_statistics]))
+}
+
+/// Fetches in one call what [`prune`] will ask of a remote file for the first of `groups`, as far as a
+/// share of the budget goes. Gives those bytes, and the first row group that they do not serve.
+pub(super) fn fetch_evidence(
+    file: &File,
+    groups: impl Iterator<Item = usize>,
+    predicate: &Predicate,
+) -> Result<(Pieces, usize)> {
+    let (mut ranges, mut left, mut end) = (Vec::new(), file.options.fetch_bytes as u64 / 4, 0);
+    for index in groups {
+        let group = file.metadata.row_group(index)?;
+        let mut wanted = Vec::new();
+        if statistics_allow(file, group, predicate)? {
+            let columns = Pruner::new(file, group, predicate)?.columns;
+            let mut note = |condition: &Condition| {
+                wanted.extend(columns[condition.column].iter().flat_map(|column| column.ranges_for(condition)));
+                Ok(())
+            };
+            predicate.fold(&mut note, &|(), (), _| Ok(()), &|(), _| false)?;
+        }
+        wanted.retain(|range| range.end <= file.input.size());
+        wanted.sort_unstable_by_key(|range| range.start);
+        wanted.dedup();
+        let Some(rest) = wanted.iter().try_fold(left, |left, range| left.checked_sub(range.end - range.start)) else {
+            break;
+        };
+        ranges.append(&mut wanted);
+        (left, end) = (rest, index + 1);
+    }
+    Ok((file.fetch(&ranges, &[])?, end))
 }
 
 struct Pruner<'a> {
@@ -106,6 +139,23 @@ fn force<T>(lazy: &mut Lazy<T>, load: impl FnOnce() -> Result<Option<T>>) -> Res
 }
 
 impl Evidence<'_> {
+    /// The bytes that the checks of `condition` are likely to need.
+    fn ranges_for(&self, condition: &Condition) -> impl Iterator<Item = Range<u64>> + use<> {
+        let bloom_filter = self.chunk.bloom_filter_range().filter(|_| condition.lists_values());
+        let bounds = self.chunk.column_index_range();
+        let offsets = self.chunk.offset_index_range().filter(|_| bounds.is_some());
+        [bloom_filter.or_else(|| self.dictionary_for(condition)), bounds, offsets].into_iter().flatten()
+    }
+
+    /// Where the dictionary is, if it holds every value and is worth reading ahead for `condition`.
+    fn dictionary_for(&self, condition: &Condition) -> Option<Range<u64>> {
+        // Bounds that allow a range are nearly always right, and the dictionary holds no nulls.
+        let bounds_tell = !condition.lists_values() && self.chunk.statistics().is_some_and(|s| s.min().is_some());
+        let may_tell = !bounds_tell && condition.compares_values() && self.chunk.is_all_dictionary();
+        let worthwhile = SMALL_DICTIONARY.max(self.chunk.compressed_size() / 4);
+        self.chunk.dictionary_range().filter(|range| may_tell && range.end - range.start <= worthwhile)
+    }
+
     fn by_statistics(&mut self, condition: &Condition) -> Result<bool> {
         let statistics = self.chunk.statistics();
         let (statistics, rows) = (statistics.as_ref(), self.chunk.group.num_rows());
@@ -130,12 +180,8 @@ impl Evidence<'_> {
     }
 
     fn by_dictionary(&mut self, condition: &Condition) -> Result<bool> {
-        // Bounds that allow a range are nearly always right, and the dictionary holds no nulls.
-        let bounds_tell = !condition.lists_values() && self.chunk.statistics().is_some_and(|s| s.min().is_some());
-        if bounds_tell || !condition.compares_values() {
-            return Ok(true);
-        }
-        let Some(dictionary) = force(&mut self.dictionary, || load_dictionary(self.file, &self.chunk))? else {
+        let Some(range) = self.dictionary_for(condition) else { return Ok(true) };
+        let Some(dictionary) = force(&mut self.dictionary, || load_dictionary(self.file, &self.chunk, range))? else {
             return Ok(true);
         };
         Ok(condition.evaluate(&dictionary.entries)?.count_ones() > 0)
@@ -184,11 +230,8 @@ fn stored_hashes(column: &ColumnDescriptor, values: &[Vec<u8>]) -> Option<Vec<u6
     Some(forms.filter_map(hash).collect())
 }
 
-/// The chunk's dictionary, if it holds every value and is worth reading ahead.
-fn load_dictionary(file: &File, metadata: &ColumnChunkMetadata<'_>) -> Result<Option<Dictionary>> {
-    let worthwhile = SMALL_DICTIONARY.max(metadata.compressed_size() / 4);
-    let range = metadata.dictionary_range().filter(|range| range.end - range.start <= worthwhile);
-    let Some(range) = range.filter(|_| metadata.is_all_dictionary()) else { return Ok(None) };
+/// The chunk's dictionary, which is in `range`, unless it cannot be read.
+fn load_dictionary(file: &File, metadata: &ColumnChunkMetadata<'_>, range: Range<u64>) -> Result<Option<Dictionary>> {
     let loaded = Chunk::new(metadata, file.codecs).and_then(|chunk| {
         let (prefetched, budget) =
             (Pieces::new(vec![file.fetch_one(range)?]), Budget::new(usize::MAX, file.options.limits));

@@ -64,6 +64,7 @@ impl ParquetReader {
             options: options.clone(),
             codecs: Codecs::of::<DefaultCodecs>(),
             counters,
+            evidence: Arc::default(),
         };
         Ok(Self { file, codecs: PhantomData })
     }
