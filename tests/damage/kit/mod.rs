@@ -1,0 +1,14 @@
+//! What the damage tests and the fuzz targets share. None of it needs arrow-rs, so that the fuzz
+//! targets build quickly.
+#![allow(dead_code)]
+
+pub mod forge;
+pub mod harm;
+pub mod readers;
+pub mod samples;
+pub mod tree;
+
+/// One of `options`, at random.
+pub fn pick<T: Clone>(rng: &mut fastrand::Rng, options: &[T]) -> T {
+    options[rng.usize(..options.len())].clone()
+}
