@@ -131,7 +131,7 @@ impl Reader {
                 Source::Other(Box::new(reader.with_codecs::<CompiledCodecs>().batches(&query)?))
             }
             Format::ArrowFile | Format::ArrowStream => {
-                let all = ipc::ReadOptions::new().threads(threads).limits(limits);
+                let all = ipc::ReadOptions::new().threads(threads).limits(limits).batch_bytes(16 << 20);
                 let chosen = options.project(all, |all, columns| all.columns(columns));
                 Source::Other(Box::new(IpcReader::open_with(input, &chosen)?))
             }

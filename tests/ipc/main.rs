@@ -11,5 +11,6 @@ mod damage;
 mod dictionaries;
 mod framing;
 mod integration_json;
+mod parts;
 mod round_trip;
 mod support;

@@ -41,12 +41,9 @@ impl Cursor<'_> {
         let (outline, layout) = (&self.batch.outline, node.layout);
         let [len, null_count] = outline.header.nodes[self.next.node];
         self.next.node += 1;
-        let len = match layout {
-            Layout::Null | Layout::RunEnd | Layout::Fixed { width: 0 } | Layout::FixedList { size: 0 } => {
-                weightless_len(len, self.batch.limits)?
-            }
-            Layout::Struct if node.children.is_empty() => weightless_len(len, self.batch.limits)?,
-            _ => usize::try_from(len).unwrap_or(usize::MAX),
+        let len = match node.is_weightless() {
+            true => weightless_len(len, self.batch.limits)?,
+            false => usize::try_from(len).unwrap_or(usize::MAX),
         };
         let mut validity = None;
         match layout {

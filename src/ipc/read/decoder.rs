@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicUsize;
 use super::ReadOptions;
 use super::arrays::{Batch, Cursor, weightless_len};
 use super::dictionaries::Dictionaries;
+use super::parts::{PartCursor, is_divisible};
 use super::plan::{Counts, Node, Outline, cover};
 use crate::array::{Array, RecordBatch};
 use crate::buffer::Buffer;
@@ -32,6 +33,7 @@ pub(super) struct Body {
 }
 
 /// A column to decode, and its place among all the arrays of a batch.
+#[derive(Clone)]
 struct Column {
     field: Field,
     node: Node,
@@ -42,6 +44,17 @@ struct Column {
 struct Task {
     columns: Range<usize>,
     span: Range<u64>,
+}
+
+/// A batch that is given in parts.
+struct Divided {
+    header: BatchHeader,
+    body: Body,
+    /// The rows that are still to come, and how many make a part.
+    rows: Range<u64>,
+    step: u64,
+    /// For each column, all of it, if it cannot be read in parts.
+    whole: Vec<Option<Array>>,
 }
 
 pub(super) struct Decoder {
@@ -55,6 +68,8 @@ pub(super) struct Decoder {
     /// By id, the values of each dictionary that a chosen column uses.
     dictionary_columns: BTreeMap<i64, Column>,
     dictionaries: Dictionaries,
+    divided: Option<Divided>,
+    batch_bytes: Option<usize>,
     threads: usize,
     limits: Limits,
 }
@@ -88,6 +103,8 @@ impl Decoder {
             all,
             dictionary_columns,
             dictionaries: Dictionaries::default(),
+            divided: None,
+            batch_bytes: options.batch_bytes,
             threads: options.threads,
             limits: options.limits,
         })
@@ -128,21 +145,76 @@ impl Decoder {
     }
 
     pub fn batch(&self, header: &BatchHeader, body: &Body) -> Result<RecordBatch> {
-        let mut arrays = self.arrays(&self.columns, self.all, header, body)?;
-        let rows = arrays.first().map_or_else(|| weightless_len(header.rows, &self.limits), |first| Ok(first.len()))?;
+        self.arrange(self.arrays(&self.columns, self.all, header, body)?, header.rows)
+    }
+
+    /// As [`Self::batch`], but of one that is too large it gives the start, and [`Self::next_part`] the rest.
+    pub fn first_part(&mut self, header: BatchHeader, body: Body) -> Result<RecordBatch> {
+        let Some(most) = self.batch_bytes.map(|most| most.max(1) as u64) else { return self.batch(&header, &body) };
+        let batch = self.shared(&header, self.all)?;
+        let size = |column: &Column| {
+            let span = batch.outline.span(&column.arrays);
+            span.end - span.start
+        };
+        let parts = self.columns.iter().map(size).fold(0, u64::saturating_add).div_ceil(most);
+        if parts < 2 || header.rows < 2 {
+            return self.batch(&header, &body);
+        }
+        // Bytes in memory cost nothing to slice, and each read of a remote input is a request.
+        let is_plain_file = header.codec.is_none() && body.input.in_memory().is_none() && !body.input.is_remote();
+        let whole = |column: &Column| {
+            if is_plain_file && is_divisible(&column.node, &batch) {
+                let len = header.nodes[batch.outline.position(column.arrays.start).node][0];
+                return check_rows(len, &header).map(|()| false).map_err(|error| error.in_column(column.field.name()));
+            }
+            Ok(true)
+        };
+        let is_whole = self.columns.iter().map(whole).collect::<Result<Vec<_>>>()?;
+        let columns = self.columns.iter().zip(&is_whole).filter(|(_, is_whole)| **is_whole);
+        let columns: Vec<_> = columns.map(|(column, _)| column.clone()).collect();
+        let mut arrays = self.arrays(&columns, self.all, &header, &body)?.into_iter();
+        let whole = is_whole.into_iter().map(|is_whole| is_whole.then(|| arrays.next()).flatten()).collect();
+        self.part(Divided { rows: 0..header.rows, step: header.rows.div_ceil(parts), header, body, whole })
+    }
+
+    /// More of the batch that was last started, if there is more.
+    pub fn next_part(&mut self) -> Option<Result<RecordBatch>> {
+        self.divided.take().map(|divided| self.part(divided))
+    }
+
+    fn part(&mut self, mut divided: Divided) -> Result<RecordBatch> {
+        let Divided { header, body, rows, step, whole } = &divided;
+        let (batch, rows) =
+            (self.shared(header, self.all)?, rows.start..rows.end.min(rows.start.saturating_add(*step)));
+        let decode = |(): &mut (), (column, whole): (&Column, &Option<Array>)| match whole {
+            Some(whole) => Ok(whole.sliced(rows.start as usize..rows.end as usize)),
+            None => PartCursor { batch: &batch, next: batch.outline.position(column.arrays.start), body }
+                .array(&column.node, rows.clone())
+                .map_err(|error| error.context(format_args!("from row {}", rows.start)).in_column(column.field.name())),
+        };
+        let threads = exec::threads_for(self.threads, self.batch_bytes.unwrap_or(0) / 4);
+        let arrays = exec::map(&mut vec![(); threads], self.columns.iter().zip(whole), decode)?;
+        divided.rows.start = rows.end;
+        self.divided = Some(divided).filter(|divided| !divided.rows.is_empty());
+        self.arrange(arrays, rows.end - rows.start)
+    }
+
+    /// The batch that `arrays`, one for each of the columns, make.
+    fn arrange(&self, mut arrays: Vec<Array>, rows: u64) -> Result<RecordBatch> {
+        let rows = arrays.first().map_or_else(|| weightless_len(rows, &self.limits), |first| Ok(first.len()))?;
         if let Some(arrangement) = &self.arrangement {
             arrays = arrangement.iter().map(|&column| arrays[column].clone()).collect();
         }
         RecordBatch::with_num_rows(self.schema.clone(), arrays, rows)
     }
 
+    fn shared<'a>(&'a self, header: &'a BatchHeader, all: Counts) -> Result<Batch<'a>> {
+        let (dictionaries, limits) = (&self.dictionaries, &self.limits);
+        Ok(Batch { outline: Outline::new(header, all)?, dictionaries, limits, decompressed_bytes: AtomicUsize::new(0) })
+    }
+
     fn arrays(&self, columns: &[Column], all: Counts, header: &BatchHeader, body: &Body) -> Result<Vec<Array>> {
-        let batch = Batch {
-            outline: Outline::new(header, all)?,
-            dictionaries: &self.dictionaries,
-            limits: &self.limits,
-            decompressed_bytes: AtomicUsize::new(0),
-        };
+        let batch = self.shared(header, all)?;
         let tasks = plan_tasks(columns, &batch.outline, body.input.is_remote());
         let range_of = |task: &Task| body.start + task.span.start..body.start + task.span.end;
         let fetched = match body.input.is_remote() {
@@ -158,9 +230,7 @@ impl Decoder {
                 let next = batch.outline.position(column.arrays.start);
                 let array = Cursor { batch: &batch, next, bytes: &bytes, start: task.span.start, scratch }
                     .array(&column.node)?;
-                let (len, rows) = (array.len(), header.rows);
-                ensure!(len as u64 == rows, Corrupt, "it has {len} rows, but the batch has {rows}");
-                Ok(array)
+                check_rows(array.len() as u64, header).map(|()| array)
             };
             decode_each(&columns[task.columns.clone()], decode_column)
         };
@@ -174,6 +244,11 @@ impl Decoder {
         let mut workers: Vec<_> = (0..exec::threads_for(self.threads, work)).map(|_| Scratch::default()).collect();
         Ok(exec::map(&mut workers, tasks.iter().enumerate(), decode)?.into_iter().flatten().collect())
     }
+}
+
+fn check_rows(len: u64, header: &BatchHeader) -> Result<()> {
+    ensure!(len == header.rows, Corrupt, "it has {len} rows, but the batch has {}", header.rows);
+    Ok(())
 }
 
 fn decode_each(columns: &[Column], mut decode: impl FnMut(&Column) -> Result<Array>) -> Result<Vec<Array>> {

@@ -13,6 +13,8 @@ use crate::schema::message::CONTINUATION;
 pub(super) struct File {
     input: Input,
     batches: Vec<Block>,
+    /// How many of them [`Self::next`] has started.
+    started: usize,
     pub decoder: Decoder,
 }
 
@@ -23,7 +25,8 @@ impl File {
         // Otherwise a small file could list one large batch any number of times.
         let listed = footer.dictionaries.iter().chain(&footer.batches).map(Block::len).fold(0, u64::saturating_add);
         ensure!(listed <= input.size(), Corrupt, "the footer lists more bytes than the file has");
-        let mut file = Self { input, batches: footer.batches, decoder: Decoder::new(schema, ids, options)? };
+        let mut file =
+            Self { input, batches: footer.batches, started: 0, decoder: Decoder::new(schema, ids, options)? };
         file.load_dictionaries(&footer.dictionaries)?;
         Ok(file)
     }
@@ -60,11 +63,27 @@ impl File {
             .batches
             .get(index)
             .ok_or_else(|| err!(InvalidInput, "there is no batch {index}; the file has {count}"))?;
-        let batch = self.message(block).and_then(|(header, body)| {
-            ensure!(header.dictionary.is_none(), Corrupt, "the footer lists a dictionary as a batch");
-            self.decoder.batch(&header, &body)
-        });
+        let batch = self.batch_message(block).and_then(|(header, body)| self.decoder.batch(&header, &body));
         batch.map_err(|error| error.context(format_args!("batch {index}")))
+    }
+
+    /// The next batch, or part of one. It gives no more after an error.
+    pub fn next(&mut self) -> Option<Result<RecordBatch>> {
+        let part = self.decoder.next_part().or_else(|| {
+            let message = self.batch_message(self.batches.get(self.started)?);
+            self.started += 1;
+            Some(message.and_then(|(header, body)| self.decoder.first_part(header, body)))
+        })?;
+        Some(part.map_err(|error| {
+            let index = std::mem::replace(&mut self.started, usize::MAX) - 1;
+            error.context(format_args!("batch {index}"))
+        }))
+    }
+
+    fn batch_message(&self, block: &Block) -> Result<(BatchHeader, Body)> {
+        let (header, body) = self.message(block)?;
+        ensure!(header.dictionary.is_none(), Corrupt, "the footer lists a dictionary as a batch");
+        Ok((header, body))
     }
 
     fn message(&self, block: &Block) -> Result<(BatchHeader, Body)> {

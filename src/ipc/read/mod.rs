@@ -4,6 +4,7 @@ mod arrays;
 mod decoder;
 mod dictionaries;
 mod file;
+mod parts;
 mod plan;
 mod stream;
 
@@ -36,6 +37,7 @@ use crate::schema::Schema;
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     columns: Columns,
+    batch_bytes: Option<usize>,
     threads: usize,
     limits: Limits,
 }
@@ -65,6 +67,14 @@ impl ReadOptions {
     #[must_use]
     pub fn column_indices(self, indices: impl IntoIterator<Item = usize>) -> Self {
         Self { columns: Columns::Indices(indices.into_iter().collect()), ..self }
+    }
+
+    /// Iterates over a batch that stores more than about `bytes` in several parts. From a file that is
+    /// not compressed, only one part is in memory at a time, but for columns with views, list views,
+    /// unions or runs. Default: batches come as they were written.
+    #[must_use]
+    pub fn batch_bytes(self, bytes: usize) -> Self {
+        Self { batch_bytes: Some(bytes), ..self }
     }
 
     /// The most threads that work on one batch. Default: 0, for one per core.
@@ -123,7 +133,7 @@ pub struct IpcReader {
 }
 
 enum State {
-    File { file: File, next: usize },
+    File(File),
     Stream { stream: Stream, feed: InputFeed },
 }
 
@@ -142,7 +152,7 @@ impl IpcReader {
 
     fn start(input: Input, options: &ReadOptions) -> Result<State> {
         if input.read(0..input.size().min(4))?[..] == MAGIC[..4] {
-            return Ok(State::File { file: File::open(input, options)?, next: 0 });
+            return Ok(State::File(File::open(input, options)?));
         }
         let mut feed = InputFeed { input, position: 0 };
         Ok(State::Stream { stream: Stream::start(&mut feed, options)?, feed })
@@ -150,18 +160,18 @@ impl IpcReader {
 
     /// Whether the input is a file or a stream.
     pub fn format(&self) -> IpcFormat {
-        if matches!(self.state, State::File { .. }) { IpcFormat::File } else { IpcFormat::Stream }
+        if matches!(self.state, State::File(_)) { IpcFormat::File } else { IpcFormat::Stream }
     }
 
     /// The number of batches in a file. A stream does not say.
     pub fn num_batches(&self) -> Option<usize> {
-        if let State::File { file, .. } = &self.state { Some(file.num_batches()) } else { None }
+        if let State::File(file) = &self.state { Some(file.num_batches()) } else { None }
     }
 
     /// Reads any one batch of a file, without moving the iterator.
     pub fn batch(&self, index: usize) -> Result<RecordBatch> {
         let batch = match &self.state {
-            State::File { file, .. } => file.batch(index),
+            State::File(file) => file.batch(index),
             State::Stream { .. } => Err(err!(InvalidInput, "an Arrow stream has no index; iterate over its batches")),
         };
         batch.map_err(|error| self.input.blame(error))
@@ -174,11 +184,7 @@ impl Iterator for IpcReader {
 
     fn next(&mut self) -> Option<Self::Item> {
         let batch = match &mut self.state {
-            State::File { file, next } => {
-                let batch = (*next < file.num_batches()).then(|| file.batch(*next))?;
-                *next = if batch.is_ok() { *next + 1 } else { usize::MAX };
-                batch
-            }
+            State::File(file) => file.next()?,
             State::Stream { stream, feed } => stream.next(feed)?,
         };
         Some(batch.map_err(|error| self.input.blame(error)))
@@ -188,7 +194,7 @@ impl Iterator for IpcReader {
 impl BatchReader for IpcReader {
     fn schema(&self) -> &Schema {
         match &self.state {
-            State::File { file, .. } => file.decoder.schema(),
+            State::File(file) => file.decoder.schema(),
             State::Stream { stream, .. } => stream.decoder.schema(),
         }
     }

@@ -26,6 +26,14 @@ impl Node {
         Self { data_type: data_type.clone(), layout: Layout::of(data_type), dictionary_id, children }
     }
 
+    /// Whether its slots take no bytes, so that only a limit can bound their number.
+    pub fn is_weightless(&self) -> bool {
+        match self.layout {
+            Layout::Null | Layout::RunEnd | Layout::Fixed { width: 0 } | Layout::FixedList { size: 0 } => true,
+            layout => layout == Layout::Struct && self.children.is_empty(),
+        }
+    }
+
     /// What an array of this type takes up in a batch.
     pub fn counts(&self) -> Counts {
         let layout = self.layout;

@@ -147,9 +147,12 @@ impl Stream {
         if self.ended {
             return None;
         }
-        let index = self.batches_read;
-        let batch = self.read_batch(feed).map_err(|error| error.context(format_args!("batch {index}"))).transpose();
-        self.batches_read += 1;
+        let part = self.decoder.next_part().or_else(|| {
+            self.batches_read += 1;
+            self.read_batch(feed).transpose()
+        });
+        let index = self.batches_read - 1;
+        let batch = part.map(|part| part.map_err(|error| error.context(format_args!("batch {index}"))));
         self.ended = !matches!(batch, Some(Ok(_)));
         batch
     }
@@ -161,7 +164,7 @@ impl Stream {
             let body = feed.body(header.body_len, &limits)?;
             let Some(dictionary) = header.dictionary else {
                 self.decoder.apply_deltas()?;
-                return self.decoder.batch(&header, &body).map(Some);
+                return self.decoder.first_part(header, body).map(Some);
             };
             self.decoder.load_dictionary(dictionary, &header, &body)?;
         }
