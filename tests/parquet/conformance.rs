@@ -11,6 +11,7 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use crate::common::convert::schema_to_arrow;
 use crate::common::corpus;
 use crate::common::value::{Value, assert_same_rows};
+use crate::parts::Parts;
 use crate::queries::check_random_query;
 use crate::support::*;
 
@@ -38,6 +39,28 @@ fn read_file(path: &Path) -> Option<Table> {
     }
 }
 
+/// The bytes of `path`, without any fault in the footer that would stop arrow-rs. The pages stay as they are.
+fn mended(path: &Path) -> Vec<u8> {
+    let file = std::fs::read(path).unwrap();
+    let mend: fn(&mut Parts) = match name_of(path) {
+        // Its writer had a field of its own under the id that the format later gave to size statistics.
+        "dict-page-offset-zero.parquet" => |parts| _ = parts.chunk(0).remove(15).remove(16),
+        "repeated_no_annotation.parquet" => |parts| parts.footer[3] = parts.footer[4][0][3].clone(),
+        // Each chunk ends where the next starts.
+        "nation.dict-malformed.parquet" => |parts| {
+            let mut end = parts.body.len() as i64;
+            for chunk in parts.footer[4][0][1].items_mut().iter_mut().rev() {
+                let start = chunk[3][9].int();
+                chunk[3].set(7, std::mem::replace(&mut end, start) - start);
+            }
+        },
+        _ => return file,
+    };
+    let mut parts = Parts::of(&file);
+    mend(&mut parts);
+    parts.bytes()
+}
+
 /// The rows that `path` holds, found without herringbone.
 fn expected_rows(path: &Path) -> Rows {
     let mut options = ArrowReaderOptions::new();
@@ -45,7 +68,7 @@ fn expected_rows(path: &Path) -> Rows {
         let micros = DataType::Timestamp(arrow::datatypes::TimeUnit::Microsecond, None);
         options = options.with_schema(Schema::new(vec![Field::new("a", micros, true)]).into());
     }
-    let read = they_read(&std::fs::read(path).unwrap(), options);
+    let read = they_read(&mended(path), options);
     their_rows(&read.unwrap_or_else(|error| panic!("arrow-rs cannot read {}: {error}", path.display())).1)
 }
 
@@ -136,6 +159,7 @@ fn a_wrong_checksum_is_an_error_that_names_the_column_and_page() {
 
 #[test]
 #[cfg(feature = "all-codecs")]
+#[ignore = "needs 8 GB of memory"]
 fn a_chunk_of_over_2_gib_reads_and_survives_a_rewrite() {
     use arrow::array::AsArray;
     use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;

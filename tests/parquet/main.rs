@@ -6,5 +6,8 @@ mod common;
 mod conformance;
 mod queries;
 mod reading;
+mod parts;
 mod support;
+mod thrift;
+mod tables;
 mod writing;

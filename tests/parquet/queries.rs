@@ -28,7 +28,8 @@ pub fn check_random_query(rng: &mut Rng, file: &[u8], all: &Rows) {
     let context = format!("streamed: {streamed}, {options:?}, {query:?}\n{}\n", reader.schema());
     let table = if streamed { reader.batches(&query).and_then(BatchReader::into_table) } else { reader.read(&query) };
     let table = table.unwrap_or_else(|error| panic!("{context}{error}"));
-    assert!(!streamed || table.batches().iter().all(|batch| (1..=batch_size).contains(&batch.num_rows())), "{context}");
+    let most_rows = if streamed && !columns.is_empty() { batch_size } else { usize::MAX };
+    assert!(table.batches().iter().all(|batch| (1..=most_rows).contains(&batch.num_rows())), "{context}");
 
     let cell = |row: usize, &(column, part): &(usize, Option<usize>)| match (&all[row][column], part) {
         (Value::Struct(parts), Some(part)) => Value::Struct(vec![parts[part].clone()]),

@@ -1,42 +1,17 @@
 //! arrow-rs writes random tables in random ways, and we read them.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, StringArray};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::Schema;
 use fastrand::Rng;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{Compression, Encoding, Type};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
 
 use crate::common::convert::schema_from_arrow;
-use crate::common::random::{self, Types, for_seeds, length, pick};
+use crate::common::random::{Types, for_seeds, pick};
 use crate::common::value::assert_same_rows;
 use crate::queries::check_random_query;
 use crate::support::*;
-
-pub fn small_batches(rng: &mut Rng, types: Types) -> Vec<TheirBatch> {
-    let (schema, count) = (random::schema(rng, types), rng.usize(1..4));
-    let batch = |_| {
-        let rows = length(rng, 150);
-        random::batch(rng, &schema, rows)
-    };
-    (0..count).map(batch).collect()
-}
-
-/// Enough bytes to start threads, and enough rows to fill several blocks of levels.
-pub fn large_batches(rng: &mut Rng) -> Vec<TheirBatch> {
-    let fields = [Field::new("bulk", DataType::Utf8, false)]
-        .into_iter()
-        .chain((0..2).map(|depth| random::field(rng, &format!("c{depth}"), Types::Parquet, depth)));
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    let batch = |rows| {
-        let bulk: ArrayRef = Arc::new(StringArray::from_iter_values((0..rows).map(|row| format!("{row:>120}"))));
-        let others = schema.fields()[1..].iter().map(|field| random::array(rng, field, rows));
-        TheirBatch::try_new(schema.clone(), [bulk].into_iter().chain(others).collect()).unwrap()
-    };
-    [9000, 700].map(batch).into()
-}
+use crate::tables::*;
 
 fn encodings(physical: Type) -> &'static [Encoding] {
     use Encoding::*;
@@ -110,5 +85,13 @@ fn we_read_large_files_on_several_threads() {
     for_seeds(6, |rng| {
         let batches = large_batches(rng);
         check(rng, &batches, 6);
+    });
+}
+
+#[test]
+fn we_read_files_of_long_values_and_of_long_columns() {
+    for_seeds(12, |rng| {
+        let batches = if rng.bool() { long_values(rng) } else { long_column(rng) };
+        check(rng, &batches, 2);
     });
 }

@@ -2,7 +2,7 @@
 
 use arrow::array::BooleanArray;
 use fastrand::Rng;
-use herringbone::ErrorKind;
+use herringbone::{ErrorKind, Schema};
 use herringbone::codec::Codec;
 use herringbone::parquet::{ColumnOptions, Encoding, PageVersion, WriteOptions};
 use parquet::arrow::arrow_reader::{
@@ -10,14 +10,14 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::file::metadata::PageIndexPolicy;
 
-use crate::common::convert::from_arrow;
+use crate::common::convert::{from_arrow, schema_from_arrow};
 use crate::common::random::{Types, for_seeds, pick};
 use crate::common::value::assert_same_rows;
 use crate::queries::check_random_query;
-use crate::reading::{large_batches, small_batches};
+use crate::tables::*;
 use crate::support::*;
 
-fn random_options(rng: &mut Rng, rows: usize) -> WriteOptions {
+fn random_options(rng: &mut Rng, schema: &Schema, rows: usize) -> WriteOptions {
     const ENCODINGS: [Encoding; 6] = [
         Encoding::PLAIN,
         Encoding::RLE,
@@ -45,7 +45,7 @@ fn random_options(rng: &mut Rng, rows: usize) -> WriteOptions {
         options = options.encoding(pick(rng, &ENCODINGS));
     }
     if rng.bool() {
-        options = options.column("c0", ColumnOptions::new().dictionary(rng.bool()).compression(pick(rng, codecs)));
+        options = options.column(pick(rng, schema.fields()).name(), ColumnOptions::new().dictionary(rng.bool()).compression(pick(rng, codecs)));
     }
     options
 }
@@ -64,8 +64,14 @@ fn check_their_selection(rng: &mut Rng, file: &[u8], all: &Rows) {
 }
 
 fn check(rng: &mut Rng, batches: &[TheirBatch], queries: usize) {
+    let rows = batches.iter().map(TheirBatch::num_rows).sum();
+    let options = random_options(rng, &schema_from_arrow(&batches[0].schema()), rows);
+    check_with(rng, batches, &options, queries);
+}
+
+fn check_with(rng: &mut Rng, batches: &[TheirBatch], options: &WriteOptions, queries: usize) {
     let (ours, expected): (Vec<_>, _) = (batches.iter().map(from_arrow).collect(), their_rows(batches));
-    let (schema, options) = (ours[0].schema(), random_options(rng, expected.len()));
+    let schema = ours[0].schema();
     let context = format!("{options:?}\n{schema}\n");
     let [file, threaded] = [1, 3].map(|threads| {
         write(schema, &ours, &options.clone().threads(threads)).unwrap_or_else(|error| panic!("{context}{error}"))
@@ -106,6 +112,23 @@ fn arrow_rs_reads_large_files_written_on_several_threads() {
 }
 
 #[test]
+fn arrow_rs_reads_files_of_long_values() {
+    for_seeds(8, |rng| {
+        let batches = long_values(rng);
+        check(rng, &batches, 2);
+    });
+}
+
+#[test]
+fn arrow_rs_reads_long_columns_written_with_the_defaults() {
+    for_seeds(12, |rng| {
+        let batches = long_column(rng);
+        let options = WriteOptions::new().compact(rng.u8(..4) == 0);
+        check_with(rng, &batches, &options, 1);
+    });
+}
+
+#[test]
 fn any_arrow_column_is_written_or_else_refused_for_its_type() {
     for_seeds(200, |rng| {
         let batches = small_batches(rng, Types::Arrow);
@@ -115,7 +138,7 @@ fn any_arrow_column_is_written_or_else_refused_for_its_type() {
             let (schema, spelled) = (ours[0].schema(), batches[0].schema().field(0).data_type().to_string());
             let has_no_form =
                 ["Union(", "Struct()", "FixedSizeBinary(0)", ", -"].iter().any(|part| spelled.contains(part));
-            let file = match write(schema, &ours, &random_options(rng, expected.len())) {
+            let file = match write(schema, &ours, &random_options(rng, schema, expected.len())) {
                 Err(error) if has_no_form && error.kind() == ErrorKind::Unsupported && error.column().is_some() => {
                     continue;
                 }

@@ -58,7 +58,8 @@ impl ReadOptions {
         Self { limits, ..self }
     }
 
-    /// The most rows in a streamed batch. Default: 65,536. A batch never spans row groups.
+    /// The most rows in a streamed batch. Default: 65,536. A batch never spans row groups, and one
+    /// with no columns is a whole row group.
     pub fn batch_size(self, rows: usize) -> Self {
         Self { batch_rows: rows.max(1), ..self }
     }

@@ -174,6 +174,7 @@ impl LogicalType {
         // Old readers know only instants, and are better served by that than by a bare integer.
         let older = match *self {
             Self::Timestamp { unit, .. } => Self::Timestamp { unit, utc: true },
+            Self::Time { unit, .. } => Self::Time { unit, utc: true },
             _ => self.clone(),
         };
         element.converted_type =
