@@ -43,8 +43,8 @@ fn read_file(path: &Path) -> Option<Table> {
 fn mended(path: &Path) -> Vec<u8> {
     let file = std::fs::read(path).unwrap();
     let mend: fn(&mut Parts) = match name_of(path) {
-        // Its writer had a field of its own under the id that the format later gave to size statistics.
-        "dict-page-offset-zero.parquet" => |parts| _ = parts.chunk(0).remove(15).remove(16),
+        // The dictionary is said to be at 0, and its writer has a field of its own under a taken id.
+        "dict-page-offset-zero.parquet" => |parts| _ = parts.chunk(0).remove(11).remove(15),
         "repeated_no_annotation.parquet" => |parts| parts.footer[3] = parts.footer[4][0][3].clone(),
         // Each chunk ends where the next starts.
         "nation.dict-malformed.parquet" => |parts| {

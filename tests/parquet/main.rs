@@ -4,10 +4,10 @@
 mod common;
 
 mod conformance;
+mod parts;
 mod queries;
 mod reading;
-mod parts;
 mod support;
-mod thrift;
 mod tables;
+mod thrift;
 mod writing;

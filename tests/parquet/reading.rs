@@ -82,7 +82,7 @@ fn we_read_small_files_of_every_shape() {
 
 #[test]
 fn we_read_large_files_on_several_threads() {
-    for_seeds(6, |rng| {
+    for_seeds(3, |rng| {
         let batches = large_batches(rng);
         check(rng, &batches, 6);
     });

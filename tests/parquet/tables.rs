@@ -37,9 +37,8 @@ pub fn large_batches(rng: &mut Rng) -> Vec<TheirBatch> {
 /// and lists of thousands of items.
 pub fn long_values(rng: &mut Rng) -> Vec<TheirBatch> {
     let (rows, least) = (rng.usize(1..30), pick(rng, &[0, 0, 20_000]));
-    let mut lengths = || -> Vec<_> {
-        (0..rows).map(|_| (rng.u8(..8) > 0).then(|| least + length(rng, 100_000))).collect()
-    };
+    let mut lengths =
+        || -> Vec<_> { (0..rows).map(|_| (rng.u8(..8) > 0).then(|| least + length(rng, 100_000))).collect() };
     let [bytes, text, items] = [lengths(), lengths(), lengths()];
     let noise = |len: usize| {
         let mut bytes = vec![0; len];

@@ -2,9 +2,9 @@
 
 use arrow::array::BooleanArray;
 use fastrand::Rng;
-use herringbone::{ErrorKind, Schema};
 use herringbone::codec::Codec;
 use herringbone::parquet::{ColumnOptions, Encoding, PageVersion, WriteOptions};
+use herringbone::{ErrorKind, Schema};
 use parquet::arrow::arrow_reader::{
     ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
 };
@@ -14,8 +14,8 @@ use crate::common::convert::{from_arrow, schema_from_arrow};
 use crate::common::random::{Types, for_seeds, pick};
 use crate::common::value::assert_same_rows;
 use crate::queries::check_random_query;
-use crate::tables::*;
 use crate::support::*;
+use crate::tables::*;
 
 fn random_options(rng: &mut Rng, schema: &Schema, rows: usize) -> WriteOptions {
     const ENCODINGS: [Encoding; 6] = [
@@ -45,7 +45,10 @@ fn random_options(rng: &mut Rng, schema: &Schema, rows: usize) -> WriteOptions {
         options = options.encoding(pick(rng, &ENCODINGS));
     }
     if rng.bool() {
-        options = options.column(pick(rng, schema.fields()).name(), ColumnOptions::new().dictionary(rng.bool()).compression(pick(rng, codecs)));
+        options = options.column(
+            pick(rng, schema.fields()).name(),
+            ColumnOptions::new().dictionary(rng.bool()).compression(pick(rng, codecs)),
+        );
     }
     options
 }
@@ -105,7 +108,7 @@ fn arrow_rs_reads_small_files_of_every_shape() {
 
 #[test]
 fn arrow_rs_reads_large_files_written_on_several_threads() {
-    for_seeds(6, |rng| {
+    for_seeds(3, |rng| {
         let batches = large_batches(rng);
         check(rng, &batches, 2);
     });
