@@ -77,4 +77,6 @@ pub mod internal {
     pub use crate::value::print::{Printer, write_fixed};
     pub use crate::value::{Builder, Column, Features, Kind, Rules, Scalar, TableBuilder, ValueOptions};
     pub use crate::value::{hub_features, parse::parse_fixed};
+    #[cfg(fuzzing)]
+    pub use crate::{kernel::at_each_level, parquet::thrift::fuzzing as thrift};
 }
