@@ -42,7 +42,7 @@ pub fn interruptible<R>(interrupted: impl Fn() -> bool + 'static, work: impl FnO
 }
 
 /// Fails if the caller of [`interruptible`] wants to stop.
-pub(crate) fn check_interrupt() -> Result<()> {
+pub fn check_interrupt() -> Result<()> {
     let interrupted = INTERRUPT.with_borrow(Clone::clone);
     ensure!(!interrupted.is_some_and(|interrupted| interrupted()), Interrupted, "interrupted");
     Ok(())

@@ -71,7 +71,8 @@ pub mod internal {
     pub use crate::array::plain_size;
     pub use crate::array::{Data, Integers};
     pub use crate::buffer::BufferMut;
-    pub use crate::exec::interruptible;
+    pub use crate::exec::{check_interrupt, interruptible};
+    pub use crate::jsonl::common::CommonSchema;
     pub use crate::schema::resolve_path;
     pub use crate::serialize::{Destination, Intake, OneFile, Shards};
     pub use crate::value::print::{Printer, write_fixed};

@@ -42,6 +42,8 @@ pub(super) fn count_lines(text: &[u8]) -> u64 {
 pub(super) struct Block {
     pub text: Buffer,
     pub start: Place,
+    /// Which of several inputs this is from.
+    pub input: usize,
     /// The input is one array. Its first block holds the `[`, and all but the last end in a comma.
     pub in_array: bool,
     pub is_first: bool,
@@ -53,6 +55,7 @@ pub(super) struct Blocks {
     text: Text,
     limits: Limits,
     place: Place,
+    input: usize,
     in_array: bool,
     count: u64,
     done: bool,
@@ -71,6 +74,7 @@ impl Blocks {
             text,
             limits: *limits,
             place: Place { line: 1, column: 1 },
+            input: 0,
             in_array,
             count: 0,
             done: false,
@@ -78,6 +82,11 @@ impl Blocks {
             most_bytes: fields.saturating_mul(4 << 10).clamp(BLOCK_BYTES, WIDE_BLOCK_BYTES),
             most_rows: (BATCH_CELLS / fields.max(1)).max(16),
         })
+    }
+
+    /// Marks the blocks as those of the input with this number.
+    pub fn of_input(self, input: usize) -> Self {
+        Self { input, ..self }
     }
 
     /// Whether the last block, or an error, has been given.
@@ -109,7 +118,7 @@ impl Blocks {
         self.count += 1;
         self.next_bytes = (self.next_bytes + self.next_bytes / 2).min(self.most_bytes);
         let start = std::mem::replace(&mut self.place, end);
-        Ok(Block { text: self.text.take(len), start, in_array: self.in_array, is_first, is_last })
+        Ok(Block { text: self.text.take(len), start, input: self.input, in_array: self.in_array, is_first, is_last })
     }
 }
 

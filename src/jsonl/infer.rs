@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use super::ReadOptions;
-use super::blocks::Block;
+use super::blocks::{Block, Blocks};
 use super::records::{self, Context};
-use super::shape::{Findings, Members, Named, Shape, Trait, map_of};
+use super::shape::{Findings, Members, Named, Origin, Shape, Trait, map_of};
 use crate::error::{Error, Result, err};
+use crate::exec;
+use crate::io::Input;
 use crate::json::Fault;
 use crate::schema::{Field, Schema, no_such_column};
 
@@ -22,6 +24,8 @@ pub(super) struct Survey {
     /// The most members in one record.
     widest: usize,
     pub rows: u64,
+    /// The names of the inputs that were added.
+    inputs: Vec<Option<String>>,
 }
 
 /// The schema that a survey gives.
@@ -45,12 +49,37 @@ impl Inferred {
 }
 
 impl Survey {
+    /// Observes the first `blocks` of `input`, and tells `progress` the number of rows after each.
+    pub fn add(
+        &mut self,
+        input: &Input,
+        options: &ReadOptions,
+        blocks: usize,
+        progress: &mut dyn FnMut(u64),
+    ) -> Result<()> {
+        let mut blocks = Blocks::open(input, &options.limits, 0)?.of_input(self.inputs.len()).take(blocks);
+        self.inputs.push(input.name().map(str::to_owned));
+        if let Some(end) = options.limit.map(|limit| limit.saturating_add(self.rows)) {
+            while let Some(block) = (self.rows < end).then(|| blocks.next()).flatten() {
+                exec::check_interrupt()?;
+                self.merge(Self::of(&block?, options, end - self.rows)?, options)?;
+            }
+            return Ok(());
+        }
+        let threads = options.threads_for(input);
+        let work = |(): &mut (), block: Result<Block>| Self::of(&block?, options, u64::MAX);
+        exec::pipeline(&mut vec![(); threads], threads * 2, blocks, work, |next| {
+            self.merge(next, options).map(|()| progress(self.rows))
+        })
+    }
+
     /// Observes the first `most_rows` records of `block`.
     pub fn of(block: &Block, options: &ReadOptions, most_rows: u64) -> Result<Self> {
         let wanted = options.columns.as_ref().map(|columns| columns.iter().map(String::as_str).collect());
         let mut observer = Observer { options, wanted, is_wanted: Vec::new(), members: Named::default(), widest: 0 };
         let tally = records::for_each(block, options, most_rows, &mut |context| observer.record(context))?;
-        Ok(Self { members: Members::Named(Box::new(observer.members)), widest: observer.widest, rows: tally.rows })
+        let members = Members::Named(Box::new(observer.members));
+        Ok(Self { members, widest: observer.widest, rows: tally.rows, inputs: Vec::new() })
     }
 
     /// Adds the survey of the next block.
@@ -79,7 +108,7 @@ impl Survey {
 
     /// The schema that holds everything that was seen.
     pub fn infer(&self, options: &ReadOptions) -> Result<Inferred> {
-        let (mut findings, mut warnings) = (Findings::default(), Vec::new());
+        let (mut findings, mut warnings) = (Findings::new(&self.inputs), Vec::new());
         let mut fields = match &self.members {
             Members::None => Vec::new(),
             Members::Named(named) => named.to_fields(options.native_nested, &mut findings),
@@ -100,8 +129,8 @@ impl Survey {
             let position = position.ok_or_else(|| no_such_column(typed.name(), names))?;
             fields[position] = typed.clone();
         }
-        findings.clashes.sort_by_key(Error::line);
-        for clash in findings.clashes {
+        findings.clashes.sort_by_key(|&(origin, _)| origin);
+        for (_, clash) in findings.clashes {
             if options.strict {
                 return Err(clash);
             }
@@ -158,10 +187,10 @@ fn take_key(named: &mut Named, context: &mut Context<'_>, previous: Option<usize
 
 #[inline(always)]
 fn note(shape: &mut Shape, context: &mut Context<'_>, which: Trait, applies: bool) {
-    let line = &mut shape.lines[which as usize];
+    let origin = &mut shape.origins[which as usize];
     // Not `&&`: whether a number is negative cannot be predicted, but whether that is news can.
-    if (*line == 0) & applies {
-        *line = context.line();
+    if (*origin == Origin::NOWHERE) & applies {
+        *origin = Origin::new(context.input, context.line());
     }
 }
 
@@ -183,7 +212,7 @@ fn observe(shape: &mut Shape, context: &mut Context<'_>, options: &ReadOptions, 
             let number = context.scanner.number()?;
             note(shape, context, Trait::Number, true);
             note(shape, context, Trait::Fraction, !number.is_integer());
-            if shape.lines[Trait::BeyondF64 as usize] == 0 {
+            if !shape.has(Trait::BeyondF64) {
                 note(shape, context, Trait::BeyondF64, !number.fits_f64());
             }
             match number.to_i64() {

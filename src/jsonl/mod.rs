@@ -36,6 +36,7 @@ mod values;
 mod decoder;
 mod guess;
 
+pub(crate) mod common;
 mod options;
 mod reader;
 mod writer;

@@ -1,6 +1,8 @@
 //! The settings of the reader and the writer.
 
 use crate::codec::{Codec, Compression};
+use crate::exec;
+use crate::io::Input;
 use crate::limits::Limits;
 use crate::schema::{DataType, Field, Schema};
 
@@ -86,6 +88,13 @@ impl ReadOptions {
     /// Whether no type at all is given.
     pub(super) fn infers_all(&self) -> bool {
         self.schema.is_none() && self.column_types.is_empty()
+    }
+
+    /// How many threads to use on `input`.
+    pub(super) fn threads_for(&self, input: &Input) -> usize {
+        // With a limit, how far to go in a block depends on the one before.
+        let bytes = if self.limit.is_some() { 0 } else { input.size() };
+        exec::threads_for(self.threads, bytes.try_into().unwrap_or(usize::MAX))
     }
 
     /// Reads only the first `rows` records, and infers the schema from those alone. Default: all.

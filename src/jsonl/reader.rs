@@ -8,7 +8,6 @@ use super::blocks::{Block, Blocks};
 use super::decoder::{Decoded, Decoder};
 use super::guess::{Guesser, padded};
 use super::infer::{Inferred, Survey};
-
 use super::records::REPORTED_LINES;
 use crate::array::{BatchReader, RecordBatch};
 use crate::error::{Error, ErrorKind, Result};
@@ -45,7 +44,6 @@ pub struct JsonlReader {
     /// `None` once they have all been decoded, or one has failed.
     blocks: Option<Blocks>,
     decoders: Vec<Decoder>,
-
     ready: VecDeque<Result<RecordBatch>>,
     report: Report,
 }
@@ -86,6 +84,10 @@ impl JsonlReader {
             Some(schema) => Inferred::given(schema, options)?,
             None => survey(input, options, usize::MAX)?.infer(options)?,
         };
+        Self::with_layout(input, options, layout)
+    }
+
+    pub(super) fn with_layout(input: &Input, options: &ReadOptions, layout: Inferred) -> Result<Self> {
         let decoders = vec![Decoder::new(&layout, options)?];
         let blocks = Some(Blocks::open(input, &options.limits, count_fields(layout.schema.fields()))?);
         Ok(Self { blocks, decoders, ..Self::new(input, options, layout, Report::default()) })
@@ -109,7 +111,7 @@ impl JsonlReader {
     fn guessed(input: &Input, options: &ReadOptions) -> Result<Self> {
         let mut survey = survey(input, options, 1)?;
         let blocks = Blocks::open(input, &options.limits, count_fields(survey.infer(options)?.schema.fields()))?;
-        let guessers = (0..threads(input, options)).map(|_| Guesser::new(&survey, options));
+        let guessers = (0..options.threads_for(input)).map(|_| Guesser::new(&survey, options));
         let (mut guessers, mut batches, mut report) =
             (guessers.collect::<Result<Vec<_>>>()?, Vec::new(), Report::default());
         let work = |guesser: &mut Guesser, block: Result<Block>| guesser.decode(&block?, options);
@@ -135,7 +137,7 @@ impl JsonlReader {
     fn decode(&mut self, count: usize) -> Result<()> {
         let Self { input, options, layout, decoders, ready, report, .. } = self;
         let Some(mut blocks) = self.blocks.take() else { return Ok(()) };
-        while decoders.len() < threads(input, options).min(count) {
+        while decoders.len() < options.threads_for(input).min(count) {
             decoders.push(Decoder::new(layout, options)?);
         }
         let (count, most_rows) = options.limit.map_or((count, u64::MAX), |limit| (1, limit - report.rows));
@@ -158,7 +160,7 @@ impl Iterator for JsonlReader {
     fn next(&mut self) -> Option<Self::Item> {
         while self.ready.is_empty() && self.blocks.is_some() {
             // Two blocks a thread even out their times, where the memory is no burden.
-            let threads = threads(&self.input, &self.options);
+            let threads = self.options.threads_for(&self.input);
             if let Err(error) = self.decode(if (2..=8).contains(&threads) { threads * 2 } else { threads }) {
                 self.ready.push_back(Err(self.input.blame(error)));
             }
@@ -179,30 +181,14 @@ impl fmt::Debug for JsonlReader {
     }
 }
 
-fn threads(input: &Input, options: &ReadOptions) -> usize {
-    // With a limit, how far to go in a block depends on the one before.
-    let bytes = if options.limit.is_some() { 0 } else { input.size() };
-    exec::threads_for(options.threads, bytes.try_into().unwrap_or(usize::MAX))
-}
-
 fn count_fields(fields: &[Field]) -> usize {
     fields.iter().map(|field| 1 + count_fields(field.data_type().children())).sum()
 }
 
 /// Surveys the first `count` blocks.
 fn survey(input: &Input, options: &ReadOptions, count: usize) -> Result<Survey> {
-    let (mut blocks, mut survey) = (Blocks::open(input, &options.limits, 0)?.take(count), Survey::default());
-    if let Some(limit) = options.limit {
-        while let Some(block) = (survey.rows < limit).then(|| blocks.next()).flatten() {
-            exec::check_interrupt()?;
-            survey.merge(Survey::of(&block?, options, limit - survey.rows)?, options)?;
-        }
-    } else {
-        let threads = threads(input, options);
-        let work = |(): &mut (), block: Result<Block>| Survey::of(&block?, options, u64::MAX);
-        exec::pipeline(&mut vec![(); threads], threads * 2, blocks, work, |next| survey.merge(next, options))?;
-    }
-    Ok(survey)
+    let mut survey = Survey::default();
+    survey.add(input, options, count, &mut |_| ()).map(|()| survey)
 }
 
 /// What has been read so far, besides the batches.

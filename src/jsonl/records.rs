@@ -19,6 +19,8 @@ pub(super) struct Context<'a> {
     pub scratch: BufferMut,
     /// The names that lead to the value at fault, innermost first, gathered as an error unwinds.
     pub trail: Vec<String>,
+    /// Which of several inputs this is.
+    pub input: usize,
     text: &'a [u8],
     /// A position whose line is known, and that line.
     counted: (usize, u64),
@@ -56,8 +58,14 @@ pub(super) type Take<'t> = dyn FnMut(&mut Context<'_>) -> Result<()> + 't;
 pub(super) fn for_each(block: &Block, options: &ReadOptions, most_rows: u64, take: &mut Take<'_>) -> Result<Tally> {
     let text = &*block.text;
     let scanner = Scanner::new(text).with_non_finite();
-    let context =
-        Context { scanner, scratch: BufferMut::new(), trail: Vec::new(), text, counted: (0, block.start.line) };
+    let context = Context {
+        scanner,
+        scratch: BufferMut::new(),
+        trail: Vec::new(),
+        input: block.input,
+        text,
+        counted: (0, block.start.line),
+    };
     let mut records = Records { block, options, context, valid_to: valid_utf8_len(text), tally: Tally::default() };
     match block.in_array {
         true => records.items(most_rows, take)?,
@@ -202,12 +210,28 @@ impl Records<'_> {
             }
             ErrorKind::Corrupt => {
                 let found = describe(&text[position..]);
-                err!(Corrupt, "at column {}: {}, but found {found}", place.column, error.message()).at_line(place.line)
+                let cause = usual_cause(&text[..position], &text[position..]).map(|cause| format!("; {cause}"));
+                let (column, expected, cause) = (place.column, error.message(), cause.unwrap_or_default());
+                err!(Corrupt, "at column {column}: {expected}, but found {found}{cause}").at_line(place.line)
             }
             _ if path.is_empty() => error.at_line(place.line),
             _ => error.in_column(path.join(".")).at_line(place.line),
         }
     }
+}
+
+/// The slip that people mostly make, where text goes wrong between `before` and `after`.
+fn usual_cause(before: &[u8], after: &[u8]) -> Option<&'static str> {
+    Some(match (before.trim_ascii_end().last(), after) {
+        (Some(b','), [b'}' | b']', ..]) => "JSON allows no comma before a closing bracket",
+        (Some(b'}'), [b',', ..]) => "records take commas between them only inside `[` and `]`",
+        (_, [b'/', b'/' | b'*', ..] | [b'#', ..]) => "JSON has no comments",
+        (_, [b'`', b'`', b'`', ..]) => "remove the Markdown fence",
+        _ if ["'", "None", "True", "False"].iter().any(|word| after.starts_with(word.as_bytes())) => {
+            "this looks like Python's `repr`, and not like what `json.dumps` gives"
+        }
+        _ => return None,
+    })
 }
 
 /// Whether `record` fails, `fault` bytes in, only because its first line is not complete.

@@ -40,10 +40,31 @@ impl Trait {
     }
 }
 
+/// The number of an input and a line in it, as one word that orders as they do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Origin(u64);
+
+impl Origin {
+    pub const NOWHERE: Self = Self(0);
+    const LINE_BITS: u32 = 42;
+
+    pub fn new(input: usize, line: u64) -> Self {
+        Self((input as u64) << Self::LINE_BITS | line)
+    }
+
+    fn input(self) -> usize {
+        (self.0 >> Self::LINE_BITS) as usize
+    }
+
+    fn line(self) -> u64 {
+        self.0 % (1 << Self::LINE_BITS)
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Shape {
-    /// The first line that had each trait, or 0.
-    pub lines: [u64; Trait::COUNT],
+    /// Where each trait was first seen.
+    pub origins: [Origin; Trait::COUNT],
     /// The items of the arrays.
     pub items: Option<Box<Shape>>,
     pub members: Members,
@@ -115,21 +136,51 @@ impl Members {
 }
 
 /// What came up while shapes were made into fields.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub clashes: Vec<Error>,
-
+pub(super) struct Findings<'a> {
+    pub clashes: Vec<(Origin, Error)>,
+    /// The names of the inputs.
+    inputs: &'a [Option<String>],
     path: Vec<String>,
 }
 
+impl<'a> Findings<'a> {
+    pub fn new(inputs: &'a [Option<String>]) -> Self {
+        Self { clashes: Vec::new(), inputs, path: Vec::new() }
+    }
+
+    fn name(&self, origin: Origin) -> Option<&str> {
+        self.inputs.get(origin.input())?.as_deref()
+    }
+
+    /// Notes that `traits`, in the order that they turned up in `shape`, have no type in common.
+    fn add_clash(&mut self, shape: &Shape, traits: &[Trait]) {
+        let origin = |which: Trait| shape.origins[which as usize];
+        let (place, error) = match *traits {
+            [first, second, ..] if origin(first) < origin(second) => {
+                let (earlier, later, line) = (first.describe(), second.describe(), origin(first).line());
+                let other = self.name(origin(first)).filter(|_| origin(first).input() != origin(second).input());
+                let other = other.map_or(String::new(), |name| format!(" of {name}"));
+                (origin(second), err!(TypeMismatch, "it holds {later}, but {earlier} on line {line}{other}"))
+            }
+            _ => {
+                let both = traits.iter().take(2).map(|which| which.describe()).collect::<Vec<_>>().join(" and ");
+                (origin(traits[0]), err!(TypeMismatch, "it holds {both}"))
+            }
+        };
+        let error = error.at_line(place.line()).in_column(self.path.join("."));
+        self.clashes.push((place, self.name(place).into_iter().fold(error, Error::in_file)));
+    }
+}
+
 impl Shape {
-    fn has(&self, which: Trait) -> bool {
-        self.lines[which as usize] != 0
+    #[inline]
+    pub fn has(&self, which: Trait) -> bool {
+        self.origins[which as usize] != Origin::NOWHERE
     }
 
     fn merge(&mut self, other: Self, max_keys: usize) {
-        for (ours, theirs) in self.lines.iter_mut().zip(other.lines) {
-            if theirs != 0 && (*ours == 0 || theirs < *ours) {
+        for (ours, theirs) in self.origins.iter_mut().zip(other.origins) {
+            if theirs != Origin::NOWHERE && (*ours == Origin::NOWHERE || theirs < *ours) {
                 *ours = theirs;
             }
         }
@@ -159,24 +210,24 @@ impl Shape {
             _ if self.has(Negative) && self.has(AboveI64) => kinds = vec![Negative, AboveI64],
             _ => return None,
         }
-        kinds.sort_by_key(|&kind| self.lines[kind as usize]);
+        kinds.sort_by_key(|&kind| self.origins[kind as usize]);
         Some(kinds)
     }
 
     /// The field that holds every value that was seen.
-    pub fn to_field(&self, name: &str, native_nested: bool, findings: &mut Findings) -> Field {
+    pub fn to_field(&self, name: &str, native_nested: bool, findings: &mut Findings<'_>) -> Field {
         findings.path.push(name.to_owned());
         let field = self.resolve(name, native_nested, findings);
         findings.path.pop();
         field
     }
 
-    fn resolve(&self, name: &str, native_nested: bool, findings: &mut Findings) -> Field {
+    fn resolve(&self, name: &str, native_nested: bool, findings: &mut Findings<'_>) -> Field {
         let text = |marks: &[(&str, &str)]| {
             Field::new(name, DataType::Utf8, true).with_metadata(Metadata::from_iter(marks.iter().copied()))
         };
         if let Some(traits) = self.clash(native_nested) {
-            findings.clashes.push(self.describe_clash(&traits).in_column(findings.path.join(".")));
+            findings.add_clash(self, &traits);
             return text(&[(EXTENSION_NAME, JSON_EXTENSION), (EXTENSION_METADATA, "")]);
         }
         let data_type = match (&self.items, &self.members) {
@@ -196,24 +247,10 @@ impl Shape {
         };
         Field::new(name, data_type, true)
     }
-
-    fn describe_clash(&self, traits: &[Trait]) -> Error {
-        let line = |which: Trait| self.lines[which as usize];
-        match *traits {
-            [first, second, ..] if line(first) < line(second) => {
-                let (earlier, later) = (first.describe(), second.describe());
-                err!(TypeMismatch, "it holds {later}, but {earlier} on line {}", line(first)).at_line(line(second))
-            }
-            _ => {
-                let both = traits.iter().take(2).map(|which| which.describe()).collect::<Vec<_>>().join(" and ");
-                err!(TypeMismatch, "it holds {both}").at_line(line(traits[0]))
-            }
-        }
-    }
 }
 
 impl Named {
-    pub fn to_fields(&self, native_nested: bool, findings: &mut Findings) -> Vec<Field> {
+    pub fn to_fields(&self, native_nested: bool, findings: &mut Findings<'_>) -> Vec<Field> {
         let members = self.keys.names().iter().zip(&self.shapes);
         members.map(|(name, shape)| shape.to_field(name, native_nested, findings)).collect()
     }

@@ -40,6 +40,21 @@ fn an_error_gives_the_line_the_column_and_the_cause() {
 }
 
 #[test]
+fn the_usual_slips_are_named() {
+    let cases = [
+        ("{\"a\":[1,\n]}", "no comma before"),
+        ("[{},\n]", "no comma before"),
+        ("{},\n{}", "only inside `[` and `]`"),
+        ("// note\n{}", "no comments"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("{\"a\": None}", "Python's `repr`"),
+    ];
+    for (text, cause) in cases {
+        assert!(error(text).contains(cause), "{}", error(text));
+    }
+}
+
+#[test]
 fn places_are_right_in_later_blocks() {
     let input = Input::from_bytes((many("{\"a\":1}") + " {\"a\":?}").into_bytes()).named("data.jsonl");
     assert!(JsonlReader::open(input).unwrap_err().to_string().starts_with("data.jsonl, line 3001: at column 7:"));

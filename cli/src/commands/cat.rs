@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use herringbone::jsonl::{JsonlWriter, WriteOptions};
 
 use crate::args::{Reading, Show};
-use crate::display::{Align, CellText, Table, counted, is_numeric, terminal_width};
+use crate::display::{CellText, Table, align, counted, terminal_width};
 use crate::failure::Result;
 use crate::input::{Request, Rows};
 
-/// The table is written this many rows at a time, and the first of them settle its widths.
+/// The table is written this many rows at a time, and the first of them settle which columns fit.
 const ROWS_AT_ONCE: usize = 1_000;
 
 pub fn run(args: &Show, request: Request<'_>, reading: &Reading, out: &mut dyn Write) -> Result<()> {
@@ -30,7 +30,6 @@ fn write_table(rows: Rows, out: &mut dyn Write) -> Result<()> {
     let room = terminal_width();
     // No column is narrower than one character.
     let fields = &rows.schema.fields()[..rows.schema.fields().len().min(room.unwrap_or(usize::MAX))];
-    let align = |data_type| if is_numeric(data_type) { Align::Right } else { Align::Left };
     let mut table = Table::new(fields.iter().map(|field| (field.name(), align(field.data_type()))), room);
     table.push_heading(fields.iter().map(|field| field.data_type().to_string()));
     let mut count = 0;
@@ -46,8 +45,7 @@ fn write_table(rows: Rows, out: &mut dyn Write) -> Result<()> {
             }
         }
     }
-    table.write(out)?;
-    if let hidden @ 1.. = rows.schema.fields().len() - table.shown_columns() {
+    if let hidden @ 1.. = rows.schema.fields().len() - table.write(out)? {
         let hidden = counted(hidden as u64, "more column");
         writeln!(out, "(no room for {hidden}; choose with --columns, or see all with --json)")?;
     }

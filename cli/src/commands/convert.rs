@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use herringbone::codec::{Codec, Compression};
-use herringbone::{
-    Array, AtomicFile, ErrorKind, Format, RecordBatch, SerializeOptions, ShardedWriter, Table, Writer, parquet,
-};
+use herringbone::internal::{check_interrupt, interruptible};
+use herringbone::{Array, AtomicFile, Format, RecordBatch, SerializeOptions, ShardedWriter, Table, Writer, parquet};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::{Convert, Reading};
@@ -25,26 +24,27 @@ pub fn run(args: &Convert, reading: &Reading, out: &mut dyn Write) -> Result<()>
     };
     let options = options(args, format, reading)?;
     check_output(args, format)?;
-    let rows = Rows::open(&args.inputs, Request::new(&args.selection, args.limit), reading)?;
+    let request = Request { wants_total: io::stderr().is_terminal(), ..Request::new(&args.selection, args.limit) };
+    let rows = Rows::open(&args.inputs, request, reading)?;
     for (column, _) in &args.features {
         rows.schema.index_of(column).map_err(Failure::usage)?;
     }
     if to_stream {
         let mut writer = Writer::new(out, format, &options)?;
-        copy(rows, None, &mut |batch| writer.write_batch(batch))?;
+        copy(rows, &mut |batch| writer.write_batch(batch))?;
         return Ok(writer.finish().map(drop)?);
     }
 
-    let stop = StopRequest::listen()?;
-    let (count, paths) = if let Some(shard_bytes) = args.max_file_size {
-        let mut writer = ShardedWriter::create(path, shard_bytes, &options)?;
-        (copy(rows, Some(&stop), &mut |batch| writer.write_batch(batch))?, writer.finish()?)
-    } else {
+    let (count, paths) = stopping_on_signals(|| {
+        if let Some(shard_bytes) = args.max_file_size {
+            let mut writer = ShardedWriter::create(path, shard_bytes, &options)?;
+            return Ok((copy(rows, &mut |batch| writer.write_batch(batch))?, writer.finish()?));
+        }
         let mut writer = Writer::new(AtomicFile::create(path)?, format, &options)?;
-        let count = copy(rows, Some(&stop), &mut |batch| writer.write_batch(batch))?;
+        let count = copy(rows, &mut |batch| writer.write_batch(batch))?;
         writer.finish()?.commit()?;
-        (count, vec![path.clone()])
-    };
+        Ok((count, vec![path.clone()]))
+    })?;
     if io::stderr().is_terminal() {
         say("wrote", summary(count, &paths));
     }
@@ -111,20 +111,14 @@ fn check_output(args: &Convert, format: Format) -> Result<()> {
 }
 
 /// Passes every batch to `write`, and gives the number of rows.
-fn copy(
-    rows: Rows,
-    stop: Option<&StopRequest>,
-    write: &mut dyn FnMut(&RecordBatch) -> herringbone::Result<()>,
-) -> Result<u64> {
+fn copy(rows: Rows, write: &mut dyn FnMut(&RecordBatch) -> herringbone::Result<()>) -> Result<u64> {
     let (mut count, mut progress) = (0u64, Progress::new());
     for batch in rows.batches {
         let batch = batch?;
         write(&batch)?;
         count = count.saturating_add(batch.num_rows() as u64);
         progress.update(count, rows.total);
-        if stop.is_some_and(|stop| stop.0.load(Ordering::Relaxed)) {
-            return Err(herringbone::Error::new(ErrorKind::Interrupted, "interrupted").into());
-        }
+        check_interrupt()?;
     }
     if count == 0 {
         // The output still needs the schema.
@@ -133,26 +127,19 @@ fn copy(
     Ok(count)
 }
 
-/// Turns Ctrl-C into a request to stop, so that the unfinished file is removed on the way out.
-struct StopRequest(Arc<AtomicBool>);
-
-impl StopRequest {
-    fn listen() -> io::Result<Self> {
-        let asked = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // A second signal ends the process at once.
-            signal_hook::flag::register_conditional_default(signal, asked.clone())?;
-            signal_hook::flag::register(signal, asked.clone())?;
-        }
-        Ok(Self(asked))
+/// Runs `work` with Ctrl-C turned into an error, so that an unfinished file is removed on the way out.
+fn stopping_on_signals<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let asked = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        // A second signal ends the process at once.
+        signal_hook::flag::register_conditional_default(signal, asked.clone())?;
+        signal_hook::flag::register(signal, asked.clone())?;
     }
-}
-
-impl Drop for StopRequest {
-    fn drop(&mut self) {
-        // A handler cannot be taken back, but from now on it does what the signal would have.
-        self.0.store(true, Ordering::Relaxed);
-    }
+    let watched = asked.clone();
+    let result = interruptible(move || watched.load(Ordering::Relaxed), work);
+    // A handler cannot be taken back, but from now on it does what the signal would have.
+    asked.store(true, Ordering::Relaxed);
+    result
 }
 
 fn summary(rows: u64, paths: &[PathBuf]) -> String {

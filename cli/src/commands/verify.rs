@@ -36,7 +36,7 @@ pub fn run(args: &Report, reading: &Reading, out: &mut dyn Write) -> Result<()> 
 /// Gives the number of rows.
 fn verify(file: &mut File, reading: &Reading) -> Result<u64> {
     let (mut rows, mut progress) = (0u64, Progress::new());
-    for batch in file.open(reading, &|options| options)?.batches()? {
+    for batch in file.open(reading)?.batches()? {
         rows = rows.saturating_add(batch?.num_rows() as u64);
         progress.update(rows, None);
     }

@@ -41,6 +41,15 @@ impl FromStr for Condition {
 }
 
 impl Condition {
+    /// The columns that it names, some perhaps more than once.
+    pub fn columns(&self) -> Vec<&str> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::columns).collect(),
+            Self::Not(inner) => inner.columns(),
+            Self::IsNull(column) | Self::In(column, _) | Self::Compare(column, ..) => vec![column],
+        }
+    }
+
     /// The filter for data that has `schema`.
     pub fn to_filter(&self, schema: &Schema) -> Result<Filter> {
         let join = |parts: &[Self], join: fn(Filter, Filter) -> Filter| {

@@ -3,14 +3,20 @@
 use herringbone::internal::{BufferMut, Data, Printer};
 use herringbone::{Array, DataType, Field, Result};
 
-use super::size;
+use super::{Align, size};
 
 /// No terminal shows more of one cell than this many bytes.
 const LONGEST: usize = 1_000;
 
-pub fn is_numeric(data_type: &DataType) -> bool {
+/// How a table shows values of this type.
+pub fn align(data_type: &DataType) -> Align {
     use DataType::*;
-    data_type.is_integer() || data_type.decimal().is_some() || matches!(data_type, Float16 | Float32 | Float64)
+    match data_type {
+        Float16 | Float32 | Float64 => Align::Right,
+        _ if data_type.is_integer() || data_type.decimal().is_some() => Align::Right,
+        Date32 | Date64 | Time(_) | Timestamp(..) | Duration(_) => Align::Whole,
+        _ => Align::Left,
+    }
 }
 
 /// Gives the text of the cells of one array.
@@ -33,8 +39,19 @@ impl<'a> CellText<'a> {
         }
         let mut text = BufferMut::new();
         self.printer.write_bare(row, &mut text)?;
+        if matches!(self.array.data_type(), DataType::Time(_) | DataType::Timestamp(..)) {
+            return Ok(without_zero_fraction(&String::from_utf8_lossy(&text)));
+        }
         let start = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
         Ok(if text.len() > LONGEST { format!("{}…", start.trim_end_matches('\u{FFFD}')) } else { start.into_owned() })
+    }
+}
+
+/// Most times are whole seconds, and the zeros would crowd out other columns.
+fn without_zero_fraction(time: &str) -> String {
+    match time.split_once('.').map(|(seconds, rest)| (seconds, rest.trim_start_matches('0'))) {
+        Some((seconds, zone @ ("" | "Z"))) => format!("{seconds}{zone}"),
+        _ => time.to_owned(),
     }
 }
 

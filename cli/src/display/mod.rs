@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-pub use cell::{CellText, is_numeric};
+pub use cell::{CellText, align};
 pub use json::Json;
 pub use progress::Progress;
 pub use table::{Align, Table};

@@ -14,11 +14,17 @@ pub struct Progress {
     /// `None` where there is no terminal to draw on.
     next_draw: Option<Instant>,
     drawn: usize,
+    label: &'static str,
 }
 
 impl Progress {
     pub fn new() -> Self {
-        Self { next_draw: io::stderr().is_terminal().then(|| Instant::now() + QUIET), drawn: 0 }
+        Self::labelled("")
+    }
+
+    /// With a `label` at the start of the line.
+    pub fn labelled(label: &'static str) -> Self {
+        Self { next_draw: io::stderr().is_terminal().then(|| Instant::now() + QUIET), drawn: 0, label }
     }
 
     /// Shows that `rows` are done, out of `total` if that is known.
@@ -27,7 +33,7 @@ impl Progress {
             self.next_draw = Some(Instant::now() + REDRAW);
             self.draw(&match total.map(|total| rows as f64 / total.max(1) as f64) {
                 Some(share) => format!("▕{}▏{:3.0}%  {}", bar(share, 30), share * 100.0, counted(rows, "row")),
-                None => counted(rows, "row"),
+                None => format!("{}{}", self.label, counted(rows, "row")),
             });
         }
     }

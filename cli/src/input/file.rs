@@ -1,20 +1,19 @@
 //! One input of any format.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use herringbone::codec::AllCodecs;
 use herringbone::ipc::{self, IpcReader};
-use herringbone::jsonl::{self, JsonlReader};
 use herringbone::parquet::{self, ParquetReader, Query};
-use herringbone::{BatchReader, ErrorKind, Format, Input, RecordBatch, Schema, scan};
+use herringbone::{BatchReader, Format, Input, RecordBatch, Schema, scan};
 
+use super::jsonl::{self, Lines};
 use crate::args::Reading;
-use crate::display::{counted, printable};
-use crate::failure::{Failure, Result, in_flags, say};
+use crate::failure::{Failure, Result};
 
-/// More warnings than this about one file would only bury the first.
-const SHOWN_WARNINGS: usize = 20;
+/// An Arrow batch that is larger than this is read in parts.
+const ARROW_PART_BYTES: usize = 16 << 20;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -28,7 +27,12 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<File>> {
     let mut files = Vec::new();
     for path in paths {
         let found = if is_standard_stream(path) { vec![path.clone()] } else { scan::expand(path)? };
-        files.extend(found.into_iter().map(|found| File { is_found: found != *path, path: found, spooled: None }));
+        files.extend(found.into_iter().map(|found| File {
+            is_found: found != *path,
+            path: found,
+            start: Vec::new(),
+            spooled: None,
+        }));
     }
     Ok(files)
 }
@@ -38,12 +42,11 @@ pub struct File {
     path: PathBuf,
     /// It was found in a folder or by a pattern, and not named itself.
     pub is_found: bool,
+    /// What has been taken from standard input, before all of it is needed.
+    start: Vec<u8>,
     /// What a pipe gave.
     spooled: Option<Input>,
 }
-
-/// Asks for less of a JSONL file, whose schema costs a pass over it.
-pub type Narrow<'a> = &'a dyn Fn(jsonl::ReadOptions) -> jsonl::ReadOptions;
 
 impl File {
     pub fn name(&self) -> String {
@@ -57,7 +60,10 @@ impl File {
     pub fn input(&mut self) -> herringbone::Result<Input> {
         let input = match &self.spooled {
             Some(input) => input.clone(),
-            None if is_standard_stream(&self.path) => Input::from_reader(io::stdin())?.named(self.name()),
+            None if is_standard_stream(&self.path) => {
+                let all = io::Cursor::new(std::mem::take(&mut self.start)).chain(io::stdin());
+                Input::from_reader(all).map_err(|error| error.in_file(self.name()))?.named(self.name())
+            }
             None => Input::open(&self.path)?,
         };
         self.spooled = (!self.is_regular()).then(|| input.clone());
@@ -68,31 +74,60 @@ impl File {
         Format::detect(&self.input()?)
     }
 
+    /// The first `len` bytes as a file of their own, if this is standard input and has more.
+    pub fn start_of_pipe(&mut self, len: usize) -> io::Result<Option<Self>> {
+        if !is_standard_stream(&self.path) || io::stdin().take(len as u64).read_to_end(&mut self.start)? < len {
+            return Ok(None);
+        }
+        let spooled = Some(Input::from_bytes(self.start.clone()).named(self.name()));
+        Ok(Some(Self { path: self.path.clone(), is_found: false, start: Vec::new(), spooled }))
+    }
+
     /// Reads the schema.
-    pub fn open(&mut self, reading: &Reading, narrow: Narrow<'_>) -> Result<Reader> {
+    pub fn open(&mut self, reading: &Reading) -> Result<Reader> {
         let input = self.input()?;
         Ok(match Format::detect(&input)? {
             Format::Jsonl => {
-                let options = jsonl_options(reading);
-                let reader = match JsonlReader::open_with(&input, &narrow(options.clone())) {
-                    // A column that was named is no top-level key, or is not among the first rows.
-                    Err(error) if error.kind() == ErrorKind::InvalidInput => JsonlReader::open_with(&input, &options),
-                    result => result,
-                };
-                Reader::Jsonl(Box::new(Jsonl { reader: reader.map_err(explain_jsonl)?, name: self.name() }))
+                let common = jsonl::infer(&mut [&mut *self], reading, &|options| options)?;
+                Reader::Jsonl(Box::new(Lines::new(common.open(&input)?, self, reading)))
             }
-            format if !reading.types.is_empty() => {
-                return Err(Failure::usage(format!("--type is for JSONL, but {} is {format}", self.name())));
-            }
-            Format::Parquet => {
-                Reader::Parquet(ParquetReader::open_with(input, &parquet_options(reading))?.with_codecs())
-            }
-            _ => {
-                let options = ipc::ReadOptions::new().threads(reading.threads).limits(reading.limits());
-                Reader::Arrow(Box::new(IpcReader::open_with(input, &options)?))
-            }
+            Format::Parquet => Reader::Parquet(open_parquet(input, reading)?),
+            _ => Reader::Arrow(Box::new(IpcReader::open_with(input, &arrow_options(reading))?)),
         })
     }
+
+    /// The rows of a Parquet or Arrow file, with only the top-level `columns` if those are given.
+    pub fn batches(&mut self, reading: &Reading, columns: Option<&[&str]>) -> Result<Batches> {
+        let input = self.input()?;
+        if Format::detect(&input)? == Format::Parquet {
+            let query = columns.into_iter().fold(Query::new(), Query::columns);
+            return Ok(boxed(open_parquet(input, reading)?.batches(&query)?));
+        }
+        let options = columns.into_iter().fold(arrow_options(reading), ipc::ReadOptions::columns);
+        Ok(boxed(IpcReader::open_with(input, &options)?))
+    }
+
+    /// The number of rows, found with as little reading as can be. `progress` hears of each few.
+    pub fn count(&mut self, reading: &Reading, progress: &mut dyn FnMut(u64)) -> Result<u64> {
+        let mut batches = match self.format()? {
+            Format::Parquet => return Ok(open_parquet(self.input()?, reading)?.metadata().num_rows()),
+            Format::Jsonl => Box::new(Lines::without_columns(self, reading)?),
+            _ => self.batches(reading, Some(&[]))?,
+        };
+        batches.try_fold(0u64, |rows, batch| {
+            let rows = rows.saturating_add(batch?.num_rows() as u64);
+            progress(rows);
+            Ok(rows)
+        })
+    }
+}
+
+fn open_parquet(input: Input, reading: &Reading) -> Result<ParquetReader<AllCodecs>> {
+    Ok(ParquetReader::open_with(input, &parquet_options(reading))?.with_codecs())
+}
+
+fn arrow_options(reading: &Reading) -> ipc::ReadOptions {
+    ipc::ReadOptions::new().threads(reading.threads).limits(reading.limits()).batch_bytes(ARROW_PART_BYTES)
 }
 
 pub fn parquet_options(reading: &Reading) -> parquet::ReadOptions {
@@ -101,75 +136,34 @@ pub fn parquet_options(reading: &Reading) -> parquet::ReadOptions {
     reading.int96_unit.into_iter().fold(options, |options, unit| options.int96_unit(unit.into()))
 }
 
-fn jsonl_options(reading: &Reading) -> jsonl::ReadOptions {
-    let options = jsonl::ReadOptions::new().threads(reading.threads).limits(reading.limits());
-    let options = options.skip_bad_lines(reading.skip_bad_lines).strict(reading.strict);
-    let options = reading.max_object_keys.into_iter().fold(options, jsonl::ReadOptions::max_object_keys);
-    let options = options.native_nested(!reading.nested_as_text);
-    reading.types.iter().fold(options, |options, (column, data_type)| options.column_type(column, data_type.clone()))
-}
-
-fn explain_jsonl(error: herringbone::Error) -> Failure {
-    match (error.kind(), error.line()) {
-        (ErrorKind::InvalidInput, _) => Failure::usage(error),
-        // Whatever is in no other format is taken for JSONL.
-        (ErrorKind::Corrupt, Some(1)) if error.message().starts_with("at column 1: expected a JSON object") => {
-            Failure::Hinted(error, "the file does not start as Parquet, Arrow IPC or JSONL does")
-        }
-        (ErrorKind::Corrupt, Some(_)) => Failure::Hinted(error, "--skip-bad-lines passes over such lines"),
-        _ => error.into(),
-    }
-}
-
 /// A file whose schema has been read.
 pub enum Reader {
     Parquet(ParquetReader<AllCodecs>),
     Arrow(Box<IpcReader>),
-    Jsonl(Box<Jsonl>),
+    Jsonl(Box<Lines>),
 }
 
-pub type Batches = Box<dyn Iterator<Item = herringbone::Result<RecordBatch>>>;
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>>>;
+
+pub fn boxed(batches: impl Iterator<Item = herringbone::Result<RecordBatch>> + 'static) -> Batches {
+    Box::new(batches.map(|batch| Ok(batch?)))
+}
 
 impl Reader {
     pub fn schema(&self) -> &Schema {
         match self {
             Self::Parquet(reader) => reader.schema(),
             Self::Arrow(reader) => reader.schema(),
-            Self::Jsonl(jsonl) => jsonl.reader.schema(),
+            Self::Jsonl(lines) => lines.schema(),
         }
     }
 
     /// All the rows.
     pub fn batches(self) -> Result<Batches> {
         Ok(match self {
-            Self::Parquet(reader) => Box::new(reader.batches(&Query::new())?),
-            Self::Arrow(reader) => reader,
-            Self::Jsonl(mut jsonl) => Box::new(std::iter::from_fn(move || Jsonl::next(&mut jsonl))),
+            Self::Parquet(reader) => boxed(reader.batches(&Query::new())?),
+            Self::Arrow(reader) => boxed(reader),
+            Self::Jsonl(lines) => lines,
         })
-    }
-}
-
-/// A JSONL reader that gives its warnings once it is done with, however that comes about.
-pub struct Jsonl {
-    reader: JsonlReader,
-    name: String,
-}
-
-impl Jsonl {
-    fn next(&mut self) -> Option<herringbone::Result<RecordBatch>> {
-        self.reader.next()
-    }
-}
-
-impl Drop for Jsonl {
-    fn drop(&mut self) {
-        let (warnings, name) = (self.reader.warnings(), printable(&self.name));
-        warnings.iter().take(SHOWN_WARNINGS).for_each(|warning| say("warning", in_flags(warning)));
-        if let more @ 1.. = warnings.len().saturating_sub(SHOWN_WARNINGS) {
-            say("warning", format_args!("{name}: {}", counted(more as u64, "more warning")));
-        }
-        if let skipped @ 1.. = self.reader.skipped_lines() {
-            say("warning", format_args!("{name}: skipped {}", counted(skipped, "bad line")));
-        }
     }
 }

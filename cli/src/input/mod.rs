@@ -1,6 +1,8 @@
 //! Reading the files that the arguments name.
 
+mod chain;
 mod file;
+mod jsonl;
 mod projection;
 mod rows;
 

@@ -55,6 +55,25 @@ fn meta_sums_up_the_row_groups() {
 }
 
 #[test]
+fn meta_orders_signs_and_leaves_nan_out() {
+    let folder = Folder::new();
+    let rows = [("NaN", -300, true), ("-1.5", 2, true), ("-2.5", -1, false), ("-0.5", 256, true)];
+    folder.write("in.jsonl", rows.map(|(f, i, b)| format!("{{\"f\":{f},\"i\":{i},\"b\":{b}}}\n")).concat());
+    let columns = folder.json("meta in.jsonl --json").remove(0)["columns"].take();
+    let ranges = [0, 1, 2].map(|column| json!([columns[column]["min"], columns[column]["max"]]));
+    assert_eq!(ranges, [json!([-2.5, -0.5]), json!([-300, 256]), json!([false, true])]);
+}
+
+#[test]
+fn meta_shows_everything_in_a_narrow_terminal() {
+    let folder = Folder::with_trips();
+    let output = folder.command("meta trips.parquet").env("COLUMNS", "60").output().unwrap();
+    let tables: Vec<_> = text(&output.stdout).split("\n\n").filter(|part| part.starts_with("column")).collect();
+    assert!(tables.len() > 1 && tables.iter().flat_map(|table| table.lines()).all(|line| line.chars().count() <= 60));
+    assert!(["ratio", "zstd", "plain", "2023-12-24", "2024-02-01"].iter().all(|part| tables.concat().contains(part)));
+}
+
+#[test]
 fn meta_lists_the_pages() {
     let folder = Folder::new();
     folder.write("in.jsonl", "{\"word\":\"warp\"}\n{\"word\":\"weft\"}\n".repeat(500));
@@ -72,6 +91,9 @@ fn meta_reads_through_the_other_formats() {
     for (name, format) in [("trips.jsonl", "jsonl"), ("trips.arrow", "arrow"), ("trips.arrows", "arrows")] {
         let report = folder.json(&format!("meta {name} --json")).remove(0);
         assert_eq!(json!([report["format"], report["rows"], report["columns"][2]["nulls"]]), json!([format, 4, 1]));
+        let range = |column: &Value| json!([column["min"], column["max"]]);
+        let expected = json!([[1, 4], ["Bergen", "Oslo"], [-7.25, 12.5], ["2023-12-24", "2024-02-01"], [null, null]]);
+        assert_eq!(report["columns"].as_array().unwrap().iter().map(range).collect::<Value>(), expected);
     }
     assert!(folder.ok("meta trips.arrow").contains("4 rows in 1 batch\n"));
 }

@@ -60,8 +60,58 @@ fn files_are_matched_by_column_name() {
         folder.ok("cat a.jsonl b.jsonl"),
         "{\"x\":1.0,\"y\":null,\"z\":null}\n{\"x\":2.5,\"y\":\"b\",\"z\":true}\n"
     );
-    folder.assert_says("cat a.jsonl c.jsonl", 1, "a.jsonl and c.jsonl");
+    folder.ok("convert a.jsonl a.arrow");
+    folder.assert_says("cat a.arrow c.jsonl", 1, "a.arrow and c.jsonl");
+    assert_eq!(folder.ok("cat a.arrow b.jsonl -c z -w x>0"), "{\"z\":null}\n{\"z\":true}\n");
     assert_eq!(folder.ok(&format!("cat {}", "a.jsonl ".repeat(120))).lines().count(), 120);
+}
+
+#[test]
+fn jsonl_files_get_the_schema_that_they_would_have_as_one() {
+    let folder = Folder::new();
+    let (a, b) =
+        ("{\"x\":1,\"e\":{},\"l\":[]}\n", "\n{\"x\":\"one\",\"e\":{\"k\":1},\"l\":[true],\"day\":\"2024-01-31\"}\n");
+    folder.write("a.jsonl", a);
+    folder.write("b.jsonl", b);
+    for (files, joined) in [("a.jsonl b.jsonl", [a, b].concat()), ("b.jsonl a.jsonl", [b, a].concat())] {
+        let expected = folder.pipe(joined.as_bytes(), "cat - --type day=date32");
+        assert_eq!(text(&folder.run(&format!("cat {files} --type day=date32")).stdout), text(&expected));
+    }
+    let warning =
+        "b.jsonl, line 2, column \"x\": kept as JSON text: it holds a string, but a number on line 1 of a.jsonl";
+    folder.assert_says("cat a.jsonl b.jsonl", 0, warning);
+}
+
+#[test]
+fn a_type_applies_to_the_jsonl_among_other_files() {
+    let folder = Folder::with_trips();
+    assert_eq!(folder.ok(&format!("cat {} --type day=date32", ALL_TRIPS.join(" "))), TRIPS.repeat(4));
+}
+
+#[test]
+fn head_does_not_wait_for_the_end_of_a_pipe() {
+    let folder = Folder::new();
+    let mut child = folder.command("head -n 2 -").stdin(Stdio::piped()).spawn().unwrap();
+    let (mut pipe, rows) = (child.stdin.take().unwrap(), numbered(1_000));
+    assert!((0..1_000).any(|_| pipe.write_all(rows.as_bytes()).is_err()));
+    assert_eq!(text(&child.wait_with_output().unwrap().stdout), numbered(2));
+
+    // Here the start is not enough.
+    let late = " ".repeat(5 << 20) + &numbered(3);
+    assert_eq!(text(&folder.pipe(late.as_bytes(), "head -n 2 -")), numbered(2));
+}
+
+#[test]
+fn a_table_cuts_no_time_and_nothing_in_a_pipe() {
+    let folder = Folder::new();
+    let row = |at: &str, note: &str| format!("{{\"at\":\"2024-01-31T{at}Z\",\"note\":\"{note}\"}}\n");
+    folder.write("t.jsonl", row("12:00:00", "").repeat(1_000) + &row("12:00:00.250", &"x".repeat(50)));
+    let line = "cat t.jsonl --table --type \"at=timestamp[ms, tz=UTC]\"";
+    assert!(
+        folder.ok(line).ends_with(&format!("\n2024-01-31T12:00:00Z\n2024-01-31T12:00:00.250Z  {}\n", "x".repeat(50)))
+    );
+    let narrow = folder.command(line).env("COLUMNS", "44").output().unwrap();
+    assert!(text(&narrow.stdout).ends_with(&format!("\n2024-01-31T12:00:00.250Z  {}…\n", "x".repeat(17))));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The least or the greatest value of a column, as Parquet's statistics give it.
+//! The least or the greatest value of a column.
 
 use std::cmp::Ordering;
 
@@ -19,6 +19,27 @@ pub enum Bound {
 }
 
 impl Bound {
+    /// The least and the greatest value in `array`, leaving NaN out. Blobs and nested values have none.
+    pub fn of(array: &Array) -> Result<(Self, Self)> {
+        let mut range: Option<[(&Array, usize, &[u8]); 2]> = None;
+        let Some(order) = Order::of(array.data_type()) else { return Ok((Self::Unknown, Self::Unknown)) };
+        for (values, slot) in (0..array.len()).filter_map(|row| array.resolve(row)) {
+            let value @ (.., bytes) = (values, slot, bytes_at(values, slot));
+            if order == Order::Float && is_nan(bytes) {
+                continue;
+            }
+            let [min, max] = range.get_or_insert([value; 2]);
+            if order.compare(bytes, min.2).is_lt() {
+                *min = value;
+            } else if order.compare(bytes, max.2).is_gt() {
+                *max = value;
+            }
+        }
+        let known =
+            |(values, slot, _): (&Array, usize, _)| values.slice(slot..slot + 1).map(|one| Self::Known(one, true));
+        range.map_or(Ok((Self::Empty, Self::Empty)), |[min, max]| Ok((known(min)?, known(max)?)))
+    }
+
     /// Takes in the bound of more values. `outward` is how a bound compares with one that it beats.
     pub fn extend(&mut self, other: &Self, outward: Ordering) {
         match (&*self, other) {
@@ -56,22 +77,53 @@ impl Bound {
     }
 }
 
-fn compare(a: &Array, b: &Array) -> Ordering {
-    let key = |value: &Array| {
-        let mut bytes =
-            value.bytes_at(0).map_or_else(|| vec![u8::from(value.bool_at(0) == Some(true))], <[u8]>::to_vec);
-        let data_type = value.data_type();
-        if data_type.byte_width().is_some() && !matches!(data_type, DataType::FixedSizeBinary(_)) {
-            // Numbers order as their big-endian bytes do, once the sign is dealt with.
-            bytes.reverse();
-            let is_float = matches!(data_type, DataType::Float16 | DataType::Float32 | DataType::Float64);
-            if is_float && bytes[0] >= 0x80 {
-                bytes.iter_mut().for_each(|byte| *byte = !*byte);
-            } else if !data_type.is_unsigned() {
-                bytes[0] ^= 0x80;
-            }
+/// How the bytes of values compare.
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    Bytewise,
+    Unsigned,
+    Signed,
+    Float,
+}
+
+impl Order {
+    fn of(data_type: &DataType) -> Option<Self> {
+        Some(match data_type {
+            DataType::Dictionary(_, values, _) => return Self::of(values),
+            DataType::RunEndEncoded(parts) => return Self::of(parts[1].data_type()),
+            DataType::FixedSizeBinary(_) | DataType::Interval(_) => return None,
+            DataType::Float16 | DataType::Float32 | DataType::Float64 => Self::Float,
+            _ if data_type.is_text() || *data_type == DataType::Boolean => Self::Bytewise,
+            _ if data_type.is_unsigned() => Self::Unsigned,
+            _ => return data_type.byte_width().map(|_| Self::Signed),
+        })
+    }
+
+    fn compare(self, a: &[u8], b: &[u8]) -> Ordering {
+        let is_negative = |value: &[u8]| value.last() >= Some(&0x80);
+        let unsigned = || a.iter().rev().cmp(b.iter().rev());
+        match self {
+            Self::Bytewise => a.cmp(b),
+            Self::Unsigned => unsigned(),
+            Self::Float if is_negative(a) && is_negative(b) => unsigned().reverse(),
+            Self::Signed | Self::Float => is_negative(b).cmp(&is_negative(a)).then_with(unsigned),
         }
-        bytes
-    };
-    key(a).cmp(&key(b))
+    }
+}
+
+/// Compares two arrays of one value each. Parquet also gives bounds for blobs.
+fn compare(a: &Array, b: &Array) -> Ordering {
+    Order::of(a.data_type()).unwrap_or(Order::Bytewise).compare(bytes_at(a, 0), bytes_at(b, 0))
+}
+
+fn bytes_at(array: &Array, slot: usize) -> &[u8] {
+    array.bytes_at(slot).unwrap_or_else(|| if array.bool_at(slot) == Some(true) { &[1] } else { &[0] })
+}
+
+fn is_nan(float: &[u8]) -> bool {
+    match *float {
+        [a, b] => u16::from_le_bytes([a, b]) & 0x7FFF > 0x7C00,
+        [a, b, c, d] => f32::from_le_bytes([a, b, c, d]).is_nan(),
+        _ => float.try_into().is_ok_and(|bytes| f64::from_le_bytes(bytes).is_nan()),
+    }
 }

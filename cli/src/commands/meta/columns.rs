@@ -47,7 +47,7 @@ impl Column {
 #[derive(Default)]
 pub struct Columns {
     pub columns: Vec<Column>,
-    /// They are Parquet's, as stored. Otherwise only their size in memory and their nulls are known.
+    /// They are Parquet's, as stored. Otherwise their size is that in memory, and they have no codec or encodings.
     pub are_stored: bool,
 }
 
@@ -56,9 +56,10 @@ impl Columns {
         use Align::{Left, Right};
         let size_name = if self.are_stored { "size" } else { "in memory" };
         let common = [("column", Left), ("type", Left), (size_name, Right), ("share", Left), ("nulls", Right)];
-        let stored = [("ratio", Right), ("codec", Left), ("min", Left), ("max", Left), ("encodings", Left)];
-        let mut table =
-            Table::new(common.into_iter().chain(stored.into_iter().filter(|_| self.are_stored)), terminal_width());
+        let (range, stored) =
+            ([("min", Left), ("max", Left)], [("ratio", Right), ("codec", Left), ("encodings", Left)]);
+        let stored = stored.into_iter().filter(|_| self.are_stored);
+        let mut table = Table::new(common.into_iter().chain(stored).chain(range), terminal_width());
         let total = self.columns.iter().map(|column| column.size as f64).sum::<f64>().max(1.0);
         for column in &self.columns {
             let share = column.size as f64 / total;
@@ -75,18 +76,13 @@ impl Columns {
                 cells.extend([
                     format!("{:.1}×", column.uncompressed_size as f64 / column.size.max(1) as f64),
                     joined(&column.codecs).replace("uncompressed", "none"),
-                    column.min.to_text(&column.data_type)?,
-                    column.max.to_text(&column.data_type)?,
                     joined(&column.encodings),
                 ]);
             }
+            cells.extend([column.min.to_text(&column.data_type)?, column.max.to_text(&column.data_type)?]);
             table.push(cells);
         }
-        table.write(out)?;
-        if table.shown_columns() < common.len() + if self.are_stored { stored.len() } else { 0 } {
-            writeln!(out, "(a wider window, or --json, shows more)")?;
-        }
-        Ok(())
+        Ok(table.write_wrapped(out)?)
     }
 
     pub fn to_json(&self) -> Result<Json> {
@@ -96,16 +92,16 @@ impl Columns {
                 ("type", column.data_type.to_string().into()),
                 (if self.are_stored { "bytes" } else { "memory_bytes" }, column.size.into()),
                 ("nulls", column.nulls.into()),
+                ("min", column.min.to_json(&column.data_type)?),
+                ("max", column.max.to_json(&column.data_type)?),
+                ("min_is_exact", column.min.is_exact().into()),
+                ("max_is_exact", column.max.is_exact().into()),
             ];
             if self.are_stored {
                 members.extend([
                     ("uncompressed_bytes", column.uncompressed_size.into()),
                     ("codecs", column.codecs.iter().cloned().collect()),
                     ("encodings", column.encodings.iter().cloned().collect()),
-                    ("min", column.min.to_json(&column.data_type)?),
-                    ("max", column.max.to_json(&column.data_type)?),
-                    ("min_is_exact", column.min.is_exact().into()),
-                    ("max_is_exact", column.max.is_exact().into()),
                 ]);
             }
             Ok(Json::object(members))

@@ -7,13 +7,14 @@ mod parquet;
 use std::io::Write;
 
 use herringbone::internal::{hub_features, plain_size};
-use herringbone::{Format, Metadata};
+use herringbone::{Array, DataType, Format, Metadata};
 
 use super::schema::metadata_json;
 use crate::args::{Meta, Reading};
 use crate::display::{Json, Progress, counted, printable, shortened, size};
 use crate::failure::Result;
 use crate::input::{Reader, files};
+use bound::Bound;
 use columns::{Column, Columns};
 
 /// How much of a metadata value or a feature is shown. The JSON report has all of it.
@@ -34,7 +35,7 @@ struct Summary {
 
 pub fn run(args: &Meta, reading: &Reading, out: &mut dyn Write) -> Result<()> {
     for (number, mut file) in files(&args.report.files)?.into_iter().enumerate() {
-        let reader = file.open(reading, &|options| options)?;
+        let reader = file.open(reading)?;
         let mut summary = Summary {
             name: file.name(),
             format: file.format()?,
@@ -65,19 +66,31 @@ pub fn run(args: &Meta, reading: &Reading, out: &mut dyn Write) -> Result<()> {
 fn read_through(reader: Reader, summary: &mut Summary) -> Result<()> {
     let fields = reader.schema().fields().iter();
     let mut columns: Vec<_> = fields.map(|field| Column::new(field.name().to_owned(), field.data_type())).collect();
-    let (mut batches, mut progress) = (0, Progress::new());
+    let mut progress = Progress::new();
+    if let Reader::Arrow(reader) = &reader {
+        summary.parts = reader.num_batches().map(|count| (count as u64, "batch"));
+    }
     for batch in reader.batches()? {
         let batch = batch?;
         for (column, array) in columns.iter_mut().zip(batch.columns()) {
-            column.size = column.size.saturating_add(plain_size(array) as u64);
-            column.nulls = column.nulls.and_then(|nulls| nulls.checked_add(array.null_count() as u64));
+            let (size, nulls, (min, max)) = (plain_size(array) as u64, Some(count_nulls(array)), Bound::of(array)?);
+            column.add(&Column { size, nulls, min, max, ..Column::new(String::new(), array.data_type()) });
         }
-        (batches, summary.rows) = (batches + 1, summary.rows.saturating_add(batch.num_rows() as u64));
+        summary.rows = summary.rows.saturating_add(batch.num_rows() as u64);
         progress.update(summary.rows, None);
     }
-    summary.parts = (summary.format != Format::Jsonl).then_some((batches, "batch"));
     summary.columns = Columns { columns, are_stored: false };
     Ok(())
+}
+
+/// Also counts the nulls that lie in a dictionary, a run or a union's child.
+fn count_nulls(array: &Array) -> u64 {
+    match array.data_type() {
+        DataType::Dictionary(..) | DataType::RunEndEncoded(_) | DataType::Union(..) => {
+            (0..array.len()).filter(|&row| array.is_null(row)).count() as u64
+        }
+        _ => array.null_count() as u64,
+    }
 }
 
 impl Summary {

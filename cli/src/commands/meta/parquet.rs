@@ -99,7 +99,7 @@ impl RowGroup {
             ]);
         }
         writeln!(out)?;
-        Ok(table.write(out)?)
+        Ok(table.write_wrapped(out)?)
     }
 
     pub fn to_json(&self) -> Result<Json> {
