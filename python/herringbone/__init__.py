@@ -6,6 +6,7 @@
 {'id': [1, 2], 'caption': ['a loom', 'a bolt of tweed']}
 """
 
+from ._dataset import ParquetDataset, Split
 from ._errors import (
     CorruptError,
     DataWarning,
@@ -42,10 +43,12 @@ __all__ = [
     "InvalidInputError",
     "JsonlWriter",
     "LimitError",
+    "ParquetDataset",
     "ParquetFile",
     "ParquetWriter",
     "Schema",
     "ShardedWriter",
+    "Split",
     "Table",
     "TypeMismatchError",
     "UnsupportedError",

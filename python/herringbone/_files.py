@@ -6,14 +6,15 @@ import io
 import os
 from _thread import allocate_lock
 
-from ._errors import FileError, InvalidInputError, TypeMismatchError
+from ._errors import FileError, FileIsADirectoryError, InvalidInputError, TypeMismatchError
 from ._native import Input, Writer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-    from ._typing import Source, Target
+    from ._typing import Source, StorageOptions, Target
 
 
 def path_of(path: object, argument: str) -> str:
@@ -25,6 +26,12 @@ def path_of(path: object, argument: str) -> str:
     return text
 
 
+def is_url(place: object) -> bool:
+    """Whether `place` starts as `s3://` or `simplecache::s3://` does. One letter is a Windows drive."""
+    scheme, separator, _ = place.partition("://") if isinstance(place, str) else ("", "", "")
+    return bool(separator) and len(scheme) > 1 and all(letter.isalnum() or letter in "+-_:" for letter in scheme)
+
+
 def _check_binary(file: object, method: str, wanted: str) -> None:
     if isinstance(file, io.TextIOBase):
         raise TypeMismatchError(f'the file is open in text mode; open it with "{method[0]}b", or pass its `.buffer`')
@@ -32,12 +39,18 @@ def _check_binary(file: object, method: str, wanted: str) -> None:
         raise TypeMismatchError(f"{wanted}, not {type(file).__name__}")
 
 
-def open_source(source: Source, *, in_order: bool = False) -> Input:
-    """Opens a path, bytes or a file object.
+def open_source(source: Source, storage_options: StorageOptions | None = None, *, in_order: bool = False) -> Input:
+    """Opens a path, a URL, bytes or a file object.
 
     A file object that can seek is read where needed, and counts from its start. Any other, and with
     `in_order` every one, is read from where it stands to its end.
     """
+    if isinstance(source, str) and is_url(source):
+        from ._remote import find
+
+        if remote := find(source, storage_options):
+            return remote.open()
+        raise FileIsADirectoryError(f"{source} is a folder or a glob; `read_parquet` and `ParquetDataset` take those")
     if isinstance(source, str | os.PathLike):
         return Input.from_path(path_of(source, "source"))
     if isinstance(source, bytes):
@@ -88,14 +101,25 @@ class _FileRanges:
 
 
 def open_writer(where: Target, format: str, options: dict[str, Any]) -> Writer:
-    """Starts a file at a path, where it appears only when it is finished, or in a file object."""
+    """Starts a file at a path or URL, where it appears only when it is finished, or in a file object."""
     if isinstance(where, str | os.PathLike):
         path = path_of(where, "where")
         if format == "jsonl" and options.get("compression") is None:
             options = options | {"compression": {".gz": "gzip", ".zst": "zstd"}.get(os.path.splitext(path)[1].lower())}
-        return Writer.to_path(format, options, path)
+        return writer_at(path, options, lambda at: Writer.to_path(format, options, at))
     _check_binary(where, "write", "`where` must be a path or a binary file object")
     return Writer.to_function(format, options, lambda data: _write_all(where, data))
+
+
+def writer_at(place: str, options: dict[str, Any], start: Callable[[str], Writer]) -> Writer:
+    """The writer that `start` makes for a local path. For a URL, its output is uploaded when it finishes."""
+    if not is_url(place):
+        return start(place)
+    from typing import cast
+
+    from ._remote import Upload
+
+    return cast(Writer, Upload(place, options.get("storage_options"), start))
 
 
 def _write_all(file: Any, data: bytes) -> None:

@@ -1,4 +1,4 @@
-"""What a Parquet footer says, under the names that pyarrow gives it."""
+"""What a Parquet footer says, under the names that pyarrow gives it, and what a scan did."""
 
 from __future__ import annotations
 
@@ -73,3 +73,15 @@ class FileMetaData:
     def row_group(self, i: int) -> RowGroupMetaData:
         """The row group at position `i`."""
         return RowGroupMetaData(**self._reader.describe_row_group(i), _reader=self._reader)
+
+
+@dataclass(frozen=True)
+class ScanStats:
+    """What a file or a dataset has fetched and skipped. A column that is filtered and read counts its pages twice."""
+
+    bytes_fetched: int
+    files_skipped: int
+    row_groups_read: int
+    row_groups_skipped: int
+    pages_read: int
+    pages_skipped: int

@@ -49,3 +49,13 @@ def arrow_format(format: str) -> str:
     if format not in ("file", "stream"):
         raise InvalidInputError(f'`format` must be "file" or "stream", not {format!r}')
     return format
+
+
+def bytes_in(size: int | str, argument: str) -> int:
+    import re
+
+    if match := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).upper()):
+        number, prefix, binary = match.groups()
+        if count := int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " ")):
+            return min(count, 2**63)
+    raise InvalidInputError(f'`{argument}` must be a number of bytes above 0, or such as "500MB", not {size!r}')

@@ -3,33 +3,61 @@
 from __future__ import annotations
 
 from . import _native
+from ._dataset import open_one_or_many
 from ._errors import DataWarning, InvalidInputError
 from ._files import open_source
+from ._query import for_reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Self
 
-    from ._metadata import FileMetaData
+    from ._metadata import FileMetaData, ScanStats
     from ._native import Schema, Table
-    from ._typing import SchemaLike, Source
+    from ._typing import Filters, Rows, SchemaLike, Source, StorageOptions
 
 
-def read_parquet(source: Source, *, columns: Sequence[str] | None = None, threads: int | None = None) -> Table:
-    """Reads a Parquet file.
+def read_parquet(
+    source: Source | Sequence[Source],
+    *,
+    columns: Sequence[str] | None = None,
+    filters: Filters | None = None,
+    rows: Rows | None = None,
+    offset: int = 0,
+    limit: int | None = None,
+    threads: int | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Table:
+    """Reads a Parquet file, or many as one table, and fetches little more than what is asked for.
+
+    Rows are chosen by `rows` first, then by `filters`, and then by `offset` and `limit`.
 
     Args:
-        source: A path, bytes or a binary file object.
-        columns: The columns to read, in this order. By default, all.
+        source: A path, a URL, bytes or a binary file object. A folder, a glob or a list reads as a
+            `ParquetDataset` does.
+        columns: The columns to read, in this order. By default, all. `"image.path"` reads a part of one.
+        filters: A list of `(column, op, value)` that must all hold, or a list of such lists, of which one
+            must. `op` is `==`, `!=`, `<`, `<=`, `>`, `>=`, `in`, `not in`, or `is` or `is not` with `None`.
+        rows: A `range`, or rising positions and ranges. A position past the end is an error.
+        offset: How many rows to leave out at the start.
+        limit: The most rows to read.
         threads: The most threads to use. By default, one per core.
+        storage_options: What fsspec needs to reach a URL.
     """
-    return _native.ParquetReader(open_source(source)).read({"columns": columns, "threads": threads})
+    options = for_reading(locals())
+    return open_one_or_many(source, storage_options).read(options)
 
 
-def read_arrow(source: Source, *, columns: Sequence[str] | None = None, threads: int | None = None) -> Table:
-    """Reads an Arrow IPC file or stream. The arguments are those of `read_parquet`."""
-    return _native.read_arrow(open_source(source), {"columns": columns, "threads": threads})
+def read_arrow(
+    source: Source,
+    *,
+    columns: Sequence[str] | None = None,
+    threads: int | None = None,
+    storage_options: StorageOptions | None = None,
+) -> Table:
+    """Reads one Arrow IPC file or stream. The arguments are those of `read_parquet`."""
+    return _native.read_arrow(open_source(source, storage_options), {"columns": columns, "threads": threads})
 
 
 def read_jsonl(
@@ -41,11 +69,12 @@ def read_jsonl(
     nested: bool = True,
     strict: bool = False,
     skip_bad_lines: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> Table:
     """Reads JSON with one record to a line, also when it is compressed. All of it gives the types.
 
     Args:
-        source: A path, bytes, or a binary file object, which is read from where it stands.
+        source: A path, a URL, bytes, or a binary file object, which is read from where it stands.
         columns: The columns to read, in this order. By default, all.
         threads: The most threads to use. By default, one per core.
         schema: A dict of the types of some columns, such as `{"day": "date32"}`. Or anything with
@@ -53,9 +82,10 @@ def read_jsonl(
         nested: Whether arrays and objects become native lists and structs, or JSON text.
         strict: Whether a field whose types clash is an error, or is kept as JSON text with a `DataWarning`.
         skip_bad_lines: Whether a malformed line is left out with a `DataWarning`, or is an error.
+        storage_options: What fsspec needs to reach a URL.
     """
     options = locals() | {"partial_schema": not hasattr(schema, "__arrow_c_schema__")}
-    table, notes, skipped = _native.read_jsonl(open_source(source, in_order=True), options)
+    table, notes, skipped = _native.read_jsonl(open_source(source, storage_options, in_order=True), options)
     if skipped:
         notes.append(f"{skipped} bad {'line was' if skipped == 1 else 'lines were'} skipped")
     if notes:
@@ -69,12 +99,12 @@ def read_jsonl(
 class ParquetFile:
     """An open Parquet file: its metadata, and its rows a batch at a time.
 
-    `source` is a path, bytes or a binary file object. The file also has `__arrow_c_stream__`, so DuckDB,
-    polars and pyarrow can stream from it.
+    `source` is a path, a URL, bytes or a binary file object. The file also has `__arrow_c_stream__`, so
+    DuckDB, polars and pyarrow can stream from it.
     """
 
-    def __init__(self, source: Source) -> None:
-        self._open: _native.ParquetReader | None = _native.ParquetReader(open_source(source))
+    def __init__(self, source: Source, *, storage_options: StorageOptions | None = None) -> None:
+        self._open: _native.ParquetReader | None = _native.ParquetReader(open_source(source, storage_options))
 
     @property
     def _reader(self) -> _native.ParquetReader:
@@ -104,15 +134,26 @@ class ParquetFile:
     def num_row_groups(self) -> int:
         return self.metadata.num_row_groups
 
+    @property
+    def stats(self) -> ScanStats:
+        """What has been fetched and skipped since the file was opened."""
+        from ._metadata import ScanStats
+
+        return ScanStats(*self._reader.stats)
+
     def read(
         self,
         columns: Sequence[str] | None = None,
         *,
         row_groups: Sequence[int] | None = None,
+        filters: Filters | None = None,
+        rows: Rows | None = None,
+        offset: int = 0,
+        limit: int | None = None,
         threads: int | None = None,
     ) -> Table:
-        """Reads all the rows, or those of some row groups."""
-        return self._reader.read(locals())
+        """Reads what is asked for, as `read_parquet` does, of all the row groups or of some."""
+        return self._reader.read(for_reading(locals()))
 
     def read_row_group(self, i: int, columns: Sequence[str] | None = None, *, threads: int | None = None) -> Table:
         """Reads one row group."""
@@ -124,10 +165,14 @@ class ParquetFile:
         row_groups: Sequence[int] | None = None,
         columns: Sequence[str] | None = None,
         *,
+        filters: Filters | None = None,
+        rows: Rows | None = None,
+        offset: int = 0,
+        limit: int | None = None,
         threads: int | None = None,
     ) -> Iterator[Table]:
         """Gives the rows as tables of at most `batch_size`, in memory that does not grow with the file."""
-        return self._reader.batches(locals())
+        return self._reader.batches(for_reading(locals()))
 
     def close(self) -> None:
         """Lets go of the file. A file object that was passed in stays open."""

@@ -1,7 +1,7 @@
 """Names for the types of arguments. Only type checkers import this."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 
@@ -29,3 +29,7 @@ Data: TypeAlias = Columns | Iterable[Mapping[str, Any]] | ArrowStream
 SchemaLike: TypeAlias = ArrowSchema | Mapping[str, str | type | ArrowSchema]
 Features: TypeAlias = Mapping[str, Any] | bool
 Codec: TypeAlias = Literal["none", "snappy", "gzip", "zstd", "brotli", "lz4"]
+Comparison: TypeAlias = tuple[str, str, Any]
+Filters: TypeAlias = Sequence[Comparison] | Sequence[Sequence[Comparison]]
+Rows: TypeAlias = Iterable[int | range]
+StorageOptions: TypeAlias = Mapping[str, Any]

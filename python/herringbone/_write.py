@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import _data
-from ._files import open_writer, path_of
+from ._files import is_url, open_writer, path_of
 from ._native import Writer
 from ._options import arrow_format, for_writing
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, Literal
 
-    from ._typing import Codec, Columns, Data, Features, Path, SchemaLike, Target
+    from ._typing import Codec, Columns, Data, Features, Path, SchemaLike, StorageOptions, Target
 
 
 def serialize_to_parquet(
@@ -111,6 +111,7 @@ def write_parquet(
     compact: bool = False,
     row_group_size: int | None = None,
     bloom_filters: Sequence[str] | None = None,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Writes `data` as a Parquet file.
 
@@ -118,7 +119,8 @@ def write_parquet(
         data: Columns (as for `serialize_to_parquet`), an iterable of row dicts, or anything with
             `__arrow_c_stream__`, whose types are kept. Rows that are not in a list are streamed: the
             first 1,048,576 of them (or 64 MiB) give the types that `schema` does not.
-        where: A path, where the file appears whole or not at all, or a binary file object.
+        where: A path or a URL, where the file appears whole or not at all, or a binary file object.
+        storage_options: What fsspec needs to reach a URL.
 
     The other arguments are those of `serialize_to_parquet`. Here lists and dicts stay native by default,
     and strings stay strings.
@@ -140,6 +142,7 @@ def write_arrow(
     nested: bool = True,
     detect_json: bool = False,
     mixed_as_text: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Writes `data` in the Arrow IPC file format (Feather v2) or stream format.
 
@@ -160,6 +163,7 @@ def write_jsonl(
     nested: bool = True,
     detect_json: bool = False,
     mixed_as_text: bool = False,
+    storage_options: StorageOptions | None = None,
 ) -> None:
     """Writes `data` as UTF-8 JSON, one record to a line.
 
@@ -173,7 +177,12 @@ def _serialize(format: str, columns: Columns, output_path: Path | None, argument
     path = None if output_path is None else path_of(output_path, "output_path")
     writer = Writer.to_memory(format, for_writing(arguments))
     _data.write(writer, columns)
-    return writer.finish_bytes(path)
+    if path is None or not is_url(path):
+        return writer.finish_bytes(path)
+    from ._remote import put_bytes
+
+    put_bytes(path, data := writer.finish_bytes(None))
+    return data
 
 
 def _write(format: str, data: Data, where: Target, arguments: dict[str, Any]) -> None:

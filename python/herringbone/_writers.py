@@ -5,16 +5,15 @@ from __future__ import annotations
 from _thread import RLock
 
 from . import _data, _native
-from ._errors import InvalidInputError
-from ._files import open_writer, path_of
-from ._options import arrow_format, for_writing
+from ._files import open_writer, path_of, writer_at
+from ._options import arrow_format, bytes_in, for_writing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, Literal, Self
 
-    from ._typing import Codec, Data, Features, Path, SchemaLike, Target
+    from ._typing import Codec, Data, Features, Path, SchemaLike, StorageOptions, Target
 
 
 class _Writer:
@@ -97,6 +96,7 @@ class ParquetWriter(_Writer):
         compact: bool = False,
         row_group_size: int | None = None,
         bloom_filters: Sequence[str] | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> None:
         super().__init__(open_writer(where, "parquet", _own(locals())))
 
@@ -119,6 +119,7 @@ class ArrowWriter(_Writer):
         detect_json: bool = False,
         mixed_as_text: bool = False,
         infer_rows: int | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> None:
         super().__init__(open_writer(where, arrow_format(format), _own(locals())))
 
@@ -139,6 +140,7 @@ class JsonlWriter(_Writer):
         detect_json: bool = False,
         mixed_as_text: bool = False,
         infer_rows: int | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> None:
         super().__init__(open_writer(where, "jsonl", _own(locals())))
 
@@ -173,20 +175,14 @@ class ShardedWriter(_Writer):
         compact: bool = False,
         row_group_size: int | None = None,
         bloom_filters: Sequence[str] | None = None,
+        storage_options: StorageOptions | None = None,
     ) -> None:
-        super().__init__(_native.Writer.to_shards(_own(locals()), path_of(path, "path"), _bytes_in(max_shard_size)))
+        options, size = _own(locals()), bytes_in(max_shard_size, "max_shard_size")
+        super().__init__(
+            writer_at(path_of(path, "path"), options, lambda at: _native.Writer.to_shards(options, at, size))
+        )
 
     @property
     def paths(self) -> list[str]:
         """The shards in order, once the writer is closed."""
         return list(self._paths)
-
-
-def _bytes_in(size: int | str) -> int:
-    import re
-
-    if match := re.fullmatch(r"(\d{1,18}(?:\.\d+)?) *(?:([KMGT])(I?))?B?", str(size).upper()):
-        number, prefix, binary = match.groups()
-        if count := int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " ")):
-            return min(count, 2**63)
-    raise InvalidInputError(f'`max_shard_size` must be a number of bytes above 0, or such as "500MB", not {size!r}')

@@ -1,6 +1,7 @@
 //! `herringbone._native`: what the Python package cannot do, or not quickly, in Python.
 
 mod capsule;
+mod dataset;
 mod errors;
 mod files;
 mod from_python;
@@ -8,6 +9,7 @@ mod gil;
 mod memory;
 mod options;
 mod parquet_file;
+mod query;
 mod read;
 mod repr;
 mod schema;
@@ -27,8 +29,10 @@ mod _native {
 
     #[pymodule_export]
     use super::{
+        dataset::PyDataset,
         files::PyInput,
-        parquet_file::{Batches, PyParquetReader},
+        parquet_file::PyParquetReader,
+        query::Batches,
         read::{read_arrow, read_jsonl},
         schema::{PyDataType, PyField, PySchema},
         special::Special,

@@ -1,9 +1,7 @@
 //! An open Parquet file: reading it, and describing its footer.
 
-use std::sync::{Mutex, PoisonError};
-
 use herringbone::codec::CompiledCodecs;
-use herringbone::parquet::{self, ParquetReader, Query, ReadOptions, Statistics};
+use herringbone::parquet::{self, ParquetReader, Statistics};
 use herringbone::{Array, Field, Result};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -13,7 +11,8 @@ use crate::capsule;
 use crate::errors::{Carry, guard};
 use crate::files::PyInput;
 use crate::gil::detached;
-use crate::options::{Options, SetIf};
+use crate::options::Options;
+use crate::query::{Batches, counts};
 use crate::schema::{PySchema, metadata_dict};
 use crate::table::PyTable;
 use crate::to_python::Converter;
@@ -31,19 +30,8 @@ macro_rules! dict {
 pub struct PyParquetReader(ParquetReader<CompiledCodecs>);
 
 impl PyParquetReader {
-    /// The reader and the query that keyword arguments ask for.
-    fn plan(&self, options: &Options<'_>) -> Result<(ParquetReader<CompiledCodecs>, Query)> {
-        let pace = ReadOptions::new()
-            .threads(options.threads()?)
-            .set_if(options.count("batch_size")?, ReadOptions::batch_size);
-        let query = Query::new()
-            .set_if(options.names("columns")?, Query::columns)
-            .set_if(options.get::<Vec<usize>>("row_groups", "a list of positions")?, Query::row_groups);
-        Ok((self.0.with_pace(&pace), query))
-    }
-
     fn start(&self, options: Options<'_>) -> Result<parquet::Batches> {
-        let (reader, query) = self.plan(&options)?;
+        let (reader, query) = (self.0.with_pace(&options.pace()?), options.query()?);
         detached(options.py(), || reader.batches(&query))
     }
 }
@@ -60,15 +48,21 @@ impl PyParquetReader {
         PySchema(self.0.schema().clone())
     }
 
+    #[getter]
+    fn stats(&self) -> [u64; 6] {
+        counts(self.0.stats())
+    }
+
     fn read(&self, py: Python<'_>, options: Bound<'_, PyDict>) -> PyResult<PyTable> {
         guard(py, || {
-            let (reader, query) = self.plan(&Options(options))?;
+            let options = Options(options);
+            let (reader, query) = (self.0.with_pace(&options.pace()?), options.query()?);
             detached(py, || reader.read(&query)).map(PyTable)
         })
     }
 
     fn batches(&self, py: Python<'_>, options: Bound<'_, PyDict>) -> PyResult<Batches> {
-        guard(py, || Ok(Batches(Mutex::new(self.start(Options(options))?))))
+        guard(py, || self.start(Options(options)).map(Batches::new))
     }
 
     fn stream<'py>(&self, py: Python<'py>, options: Bound<'py, PyDict>) -> PyResult<Bound<'py, PyCapsule>> {
@@ -134,22 +128,4 @@ fn describe_statistics<'py>(py: Python<'py>, statistics: &Statistics) -> Result<
         null_count: statistics.null_count(),
         distinct_count: statistics.distinct_count(),
     )
-}
-
-/// An iterator of tables.
-#[pyclass(frozen, module = "herringbone._native")]
-pub struct Batches(Mutex<parquet::Batches>);
-
-#[pymethods]
-impl Batches {
-    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
-        this
-    }
-
-    fn __next__(&self, py: Python<'_>) -> PyResult<Option<PyTable>> {
-        guard(py, || {
-            let batch = detached(py, || self.0.lock().unwrap_or_else(PoisonError::into_inner).next().transpose())?;
-            Ok(batch.map(|batch| PyTable(batch.into())))
-        })
-    }
 }

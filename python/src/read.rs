@@ -56,7 +56,7 @@ pub fn read_jsonl(
 }
 
 /// `inferred`, with the fields of `some` in place of its own. Those that it lacks come last.
-fn completed(some: &Schema, inferred: &Schema) -> Schema {
+pub fn completed(some: &Schema, inferred: &Schema) -> Schema {
     let find = |schema: &Schema, name: &str| schema.fields().iter().find(|field| field.name() == name).cloned();
     let known = inferred.fields().iter().map(|field| find(some, field.name()).unwrap_or_else(|| field.clone()));
     let absent = some.fields().iter().filter(|field| find(inferred, field.name()).is_none());

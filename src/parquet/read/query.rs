@@ -85,19 +85,20 @@ impl Query {
 
     /// Adds a range of the file's rows to keep. What lies past the last row is ignored.
     pub fn rows(self, range: Range<u64>) -> Self {
-        self.add_rows(std::iter::once(range))
+        self.row_ranges([range])
+    }
+
+    /// Adds many such ranges at once.
+    pub fn row_ranges(self, ranges: impl IntoIterator<Item = Range<u64>>) -> Self {
+        let added = Selection::new(ranges.into_iter().map(|range| saturated(range.start)..saturated(range.end)));
+        Self { rows: Some(self.rows.unwrap_or_default().union(&added)), ..self }
     }
 
     /// Adds single rows of the file to keep. One that does not exist is an error.
     pub fn row_indices(mut self, indices: impl IntoIterator<Item = u64>) -> Self {
         let indices: Vec<_> = indices.into_iter().collect();
         self.last_index = self.last_index.max(indices.iter().copied().max());
-        self.add_rows(indices.into_iter().map(|row| row..row.saturating_add(1)))
-    }
-
-    fn add_rows(self, ranges: impl Iterator<Item = Range<u64>>) -> Self {
-        let added = Selection::new(ranges.map(|range| saturated(range.start)..saturated(range.end)));
-        Self { rows: Some(self.rows.unwrap_or_default().union(&added)), ..self }
+        self.row_ranges(indices.into_iter().map(|row| row..row.saturating_add(1)))
     }
 
     /// Leaves out the first `rows` that would be read.

@@ -1,0 +1,175 @@
+"""Parquet datasets on Dask. This needs the extra `dask`: `pip install "herringbone[dask]"`.
+
+Columns have `pandas.ArrowDtype`s, so nullable integers, decimals and media structs stay what they are.
+"""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import quote
+
+import dask.config
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+from dask.base import compute
+from dask.delayed import delayed
+
+from ._dataset import ParquetDataset, Split
+from ._errors import FileInTheWayError, InvalidInputError, TypeMismatchError
+from ._files import is_url, path_of
+from ._native import Table
+from ._remote import file_system, parquet_files
+from ._write import write_parquet
+
+if TYPE_CHECKING:
+    from ._typing import Filters, Path, SchemaLike, StorageOptions
+
+__all__ = ["read_parquet", "to_parquet"]
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read_parquet(
+    source: Path | Sequence[Path],
+    *,
+    columns: Sequence[str] | None = None,
+    filters: Filters | None = None,
+    blocksize: int | str = "128MiB",
+    schema: SchemaLike | None = None,
+    partitioning: Literal["hive"] | None = "hive",
+    storage_options: StorageOptions | None = None,
+) -> dd.DataFrame:
+    """A Dask dataframe with a partition for each split of a `ParquetDataset`.
+
+    Only the rows that match `filters` are read, and only the columns that the computation uses.
+    `blocksize` is about the most bytes in a partition, before compression.
+    """
+    dataset = ParquetDataset(source, schema=schema, partitioning=partitioning, storage_options=storage_options)
+    meta = _to_pandas(dataset.read(columns, filters=filters, limit=0))
+    splits: Sequence[Split | None] = dataset.splits(blocksize, filters=filters) or (None,)
+    # Otherwise Dask turns binary columns into text.
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame: dd.DataFrame = dd.from_map(
+            _read_split, splits, args=[columns, meta], meta=meta, label="read-herringbone", enforce_metadata=False
+        )
+    return frame
+
+
+def _to_pandas(table: Table) -> pd.DataFrame:
+    return pa.table(table).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+
+def _read_split(
+    split: Split | None, chosen: Sequence[str] | None, meta: pd.DataFrame, columns: list[str] | None = None
+) -> pd.DataFrame:
+    """Dask passes as `columns` those that it needs. The `chosen` ones may be paths into them."""
+    needed = list(meta.columns) if columns is None else columns
+    if split is None:
+        return meta[needed]
+    if chosen is not None:
+        chosen = [path for path in chosen if any(path == name or path.startswith(f"{name}.") for name in needed)]
+    # Dask runs a task on each core already.
+    table = split.read(needed if chosen is None else chosen, threads=1)
+    return _to_pandas(table)[needed] if needed else pd.DataFrame(index=pd.RangeIndex(len(table)))
+
+
+def to_parquet(
+    frame: dd.DataFrame,
+    folder: Path,
+    *,
+    partition_on: Sequence[str] = (),
+    overwrite: bool = False,
+    storage_options: StorageOptions | None = None,
+    **options: Any,
+) -> list[str]:
+    """Computes `frame`, writes a file for each partition that has rows, and gives their names.
+
+    Args:
+        frame: The dataframe. An index that has a name is written as a column.
+        folder: A path or a URL that every worker can reach.
+        partition_on: Columns to write as Hive's `key=value` folders.
+        overwrite: Whether to remove the Parquet files in `folder` once the new ones are all written.
+            Otherwise it is an error if there are any.
+        storage_options: What fsspec needs to reach a URL.
+        options: Arguments of `herringbone.write_parquet`, such as `compression` or `features`.
+    """
+    folder = path_of(folder, "folder")
+    folder = (folder if is_url(folder) else os.path.abspath(folder)).rstrip("/")
+    keys = [partition_on] if isinstance(partition_on, str) else list(partition_on)
+    names = list(_with_index(frame._meta).columns)
+    if unknown := [key for key in keys if key not in names]:
+        raise InvalidInputError(f"`partition_on` names {unknown[0]!r}, which is not among the columns {names}")
+    if set(keys) == set(names):
+        raise InvalidInputError("`partition_on` leaves no column for the files")
+
+    fs, _ = file_system(folder, storage_options)
+    earlier = _files_in(folder, storage_options)
+    if earlier and not overwrite:
+        raise FileInTheWayError(f"{folder} holds Parquet files already; pass `overwrite=True` to replace them")
+
+    # New names, since the frame may be read from the files that it replaces.
+    suffix, options = f"-{uuid.uuid4().hex[:12]}.parquet", options | {"storage_options": storage_options}
+    write = delayed(_write_partition)
+    tasks = [
+        write(partition, folder, f"part-{number:05}{suffix}", keys, {"threads": 1} | options)
+        for number, partition in enumerate(frame.to_delayed())
+    ]
+    try:
+        written = [path for paths in compute(*tasks) for path in paths]
+    except BaseException:
+        for path in _files_in(folder, storage_options):
+            if path.endswith(suffix):
+                fs.rm_file(path)
+        raise
+    if not written:
+        written = [f"{folder}/part-00000{suffix}"]
+        _write_file(_with_index(frame._meta), written[0], options)
+    for path in earlier:
+        fs.rm_file(path)
+    return written
+
+
+def _files_in(folder: str, storage_options: StorageOptions | None) -> list[str]:
+    fs, path = file_system(folder, storage_options)
+    # The workers have written behind the back of our listings.
+    fs.invalidate_cache()
+    return [file.path for file in parquet_files(folder, storage_options)[0]] if fs.isdir(path) else []
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    named = [name for name in frame.index.names if name is not None]
+    return frame.reset_index(named) if named else frame
+
+
+def _write_partition(
+    partition: pd.DataFrame, folder: str, name: str, keys: list[str], options: dict[str, Any]
+) -> list[str]:
+    written = []
+    for folders, rows in _by_folder(_with_index(partition), keys):
+        if len(rows):
+            written.append("/".join([folder, *folders, name]))
+            _write_file(rows, written[-1], options)
+    return written
+
+
+def _by_folder(frame: pd.DataFrame, keys: list[str]) -> Iterator[tuple[list[str], pd.DataFrame]]:
+    if not keys:
+        yield [], frame
+        return
+    for _, rows in frame.groupby(keys, dropna=False, observed=True, sort=False):
+        # The keys that `groupby` gives can be floats where integers have nulls among them.
+        yield [_folder_name(key, rows[key].iloc[0]) for key in keys], rows.drop(columns=keys)
+
+
+def _folder_name(key: str, value: object) -> str:
+    if isinstance(value, bytes | list | dict) or str(value) == _NULL_PARTITION:
+        raise TypeMismatchError(f'a folder cannot stand for {value!r:.80}, in the column "{key}" of `partition_on`')
+    return f"{quote(key, safe='')}={_NULL_PARTITION if pd.isna(value) else quote(str(value), safe='')}"
+
+
+def _write_file(frame: pd.DataFrame, where: str, options: dict[str, Any]) -> None:
+    write_parquet(list(frame.items()), where, **options)
