@@ -1,5 +1,6 @@
 //! The arguments, and the help that describes them.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum};
@@ -272,6 +273,17 @@ impl Reading {
         self.limits.iter().for_each(|&(field, value)| *field(&mut limits) = value);
         limits
     }
+}
+
+/// Turns `head -5`, which fingers know from the shell's own `head`, into `head -n5`.
+pub fn spelled_out(mut args: Vec<OsString>) -> Vec<OsString> {
+    if let [_, command, first, ..] = &mut args[..]
+        && let Some(Ok(rows)) = first.to_str().and_then(|first| first.strip_prefix('-')).map(str::parse::<u64>)
+        && command == "head"
+    {
+        *first = format!("-n{rows}").into();
+    }
+    args
 }
 
 type LimitField = fn(&mut Limits) -> &mut usize;

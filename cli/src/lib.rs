@@ -22,7 +22,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
 }
 
 fn run_with(args: Vec<OsString>) -> u8 {
-    match args::Args::try_parse_from(args) {
+    match args::Args::try_parse_from(args::spelled_out(args)) {
         Ok(args) => commands::run(&args).map_or_else(failure::Failure::report, |()| 0),
         Err(message) => {
             // A closed pipe is no reason to say more.

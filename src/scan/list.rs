@@ -142,7 +142,7 @@ fn match_letter(pattern: &[char], letter: char) -> Option<&[char]> {
 }
 
 /// Compares runs of digits as numbers, so that `part-2` comes before `part-10`.
-fn natural_order(a: &[u8], b: &[u8]) -> Ordering {
+pub fn natural_order(a: &[u8], b: &[u8]) -> Ordering {
     fn pieces(name: &[u8]) -> impl Iterator<Item = (u8, usize, &[u8])> {
         name.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|piece| {
             let digits = &piece[piece.iter().take_while(|&&digit| digit == b'0').count()..];

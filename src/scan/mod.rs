@@ -37,4 +37,4 @@ pub use dataset::Dataset;
 pub use options::ScanOptions;
 pub use split::Split;
 #[doc(hidden)]
-pub use {list::expand, merge::merge_schemas, widen::conform};
+pub use {list::expand, list::natural_order, merge::merge_schemas, widen::conform};

@@ -8,7 +8,22 @@ use crate::error::{Error, Result, err};
 /// An exact name wins over a dotted path. A path may name the item of a list or the entries of a
 /// map, or leave that step out.
 pub fn resolve_path(fields: &[Field], name: &str) -> Result<Vec<usize>> {
-    find(fields, name).ok_or_else(|| no_such_column(name, fields.iter().map(Field::name)))
+    find(fields, name).ok_or_else(|| {
+        let paths = dotted_paths(fields, name.matches('.').count());
+        no_such_column(name, paths.iter().map(String::as_str))
+    })
+}
+
+/// The names of `fields`, each followed by the paths of up to `dots` dots into its structs.
+fn dotted_paths(fields: &[Field], dots: usize) -> Vec<String> {
+    let mut paths = Vec::new();
+    for field in fields {
+        paths.push(field.name().to_owned());
+        if let (DataType::Struct(inner), 1..) = (field.data_type(), dots) {
+            paths.extend(dotted_paths(inner, dots - 1).iter().map(|rest| format!("{}.{rest}", field.name())));
+        }
+    }
+    paths
 }
 
 fn find(fields: &[Field], name: &str) -> Option<Vec<usize>> {

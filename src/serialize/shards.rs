@@ -100,6 +100,9 @@ impl Names {
     /// The index and count of each shard in the folder, in order.
     fn existing(&self) -> io::Result<Vec<(usize, usize)>> {
         let mut found = Vec::new();
+        if !self.folder.try_exists()? {
+            return Ok(found);
+        }
         for entry in fs::read_dir(&self.folder)? {
             found.extend(self.parse(&entry?.file_name()));
         }

@@ -27,6 +27,9 @@ pub fn run(args: &Show, request: Request<'_>, reading: &Reading, out: &mut dyn W
 }
 
 fn write_table(rows: Rows, out: &mut dyn Write) -> Result<()> {
+    if rows.schema.fields().is_empty() {
+        return Ok(writeln!(out, "(no columns)")?);
+    }
     let room = terminal_width();
     // No column is narrower than one character.
     let fields = &rows.schema.fields()[..rows.schema.fields().len().min(room.unwrap_or(usize::MAX))];

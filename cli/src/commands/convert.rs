@@ -58,7 +58,11 @@ fn options(args: &Convert, format: Format, reading: &Reading) -> Result<Serializ
     if format == Format::Jsonl && !args.features.is_empty() {
         return Err(Failure::usage("JSONL has nowhere to keep a --feature"));
     }
-    let compression = args.level.into_iter().fold(Compression::new(codec(args, format)?), Compression::with_level);
+    let codec = codec(args, format)?;
+    if args.level.is_some() && codec == Codec::UNCOMPRESSED {
+        return Err(Failure::usage("--level is for a codec, and this output is not compressed"));
+    }
+    let compression = args.level.into_iter().fold(Compression::new(codec), Compression::with_level);
     let mut parquet = parquet::WriteOptions::new().compact(args.compact).limits(reading.limits());
     if let Some(rows) = args.row_group_rows {
         parquet = parquet.row_group_rows(rows as usize);

@@ -78,9 +78,11 @@ impl Table {
     }
 
     /// Writes every column. Those that there is no room for go below, beside the first one again.
-    pub fn write_wrapped(mut self, out: &mut dyn Write) -> io::Result<()> {
+    /// If any must, all from the one numbered `seam` on do.
+    pub fn write_wrapped(mut self, mut seam: Option<usize>, out: &mut dyn Write) -> io::Result<()> {
         loop {
-            let shown = self.fitting(NARROWEST_WRAPPED).max(2);
+            let fitting = self.fitting(NARROWEST_WRAPPED).max(2);
+            let shown = seam.take().filter(|_| fitting < self.aligns.len()).map_or(fitting, |seam| seam.min(fitting));
             if (Self { shown: Some(shown.min(self.aligns.len())), ..self.clone() }).write(out)? == self.aligns.len() {
                 return Ok(());
             }

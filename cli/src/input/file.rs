@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use herringbone::codec::AllCodecs;
 use herringbone::ipc::{self, IpcReader};
 use herringbone::parquet::{self, ParquetReader, Query};
-use herringbone::{BatchReader, Format, Input, RecordBatch, Schema, scan};
+use herringbone::{BatchReader, Error, ErrorKind, Format, Input, RecordBatch, Schema, scan};
 
 use super::jsonl::{self, Lines};
 use crate::args::Reading;
@@ -19,14 +19,14 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// The files that `paths` name. A folder or a pattern stands for the Parquet files that it finds.
+/// The files that `paths` name. A folder or a pattern stands for the files that it finds.
 pub fn files(paths: &[PathBuf]) -> Result<Vec<File>> {
     if paths.iter().filter(|path| is_standard_stream(path)).count() > 1 {
         return Err(Failure::usage("standard input can be read only once"));
     }
     let mut files = Vec::new();
     for path in paths {
-        let found = if is_standard_stream(path) { vec![path.clone()] } else { scan::expand(path)? };
+        let found = if is_standard_stream(path) { vec![path.clone()] } else { expand(path)? };
         files.extend(found.into_iter().map(|found| File {
             is_found: found != *path,
             path: found,
@@ -35,6 +35,26 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<File>> {
         }));
     }
     Ok(files)
+}
+
+/// A folder with no Parquet in it stands for the files whose suffixes name another format.
+fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+    match scan::expand(path) {
+        Err(error) if error.kind() == ErrorKind::InvalidInput && path.is_dir() => {
+            let mut found = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+            let is_hidden =
+                |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            found.retain(|path| Format::from_path(path).is_ok() && !is_hidden(path));
+            found.sort_by(|a, b| {
+                scan::natural_order(a.as_os_str().as_encoded_bytes(), b.as_os_str().as_encoded_bytes())
+            });
+            let empty = || Error::new(error.kind(), "this folder has no Parquet, Arrow or JSONL files");
+            if found.is_empty() { Err(empty().in_file(path.display()).into()) } else { Ok(found) }
+        }
+        // As in a shell, a pattern that matches nothing is the name of a missing file.
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(vec![path.to_owned()]),
+        found => Ok(found?),
+    }
 }
 
 /// A file that can be opened more than once, and holds no descriptor in between.

@@ -97,6 +97,9 @@ fn shards_hold_every_row_and_replace_older_ones_only_with_force() {
     folder.ok(&format!("convert {} train.parquet --max-file-size 1GB --force", shards().join(" ")));
     assert_eq!(shards(), ["train-00000-of-00001.parquet"]);
     assert_eq!(folder.ok("count train-*.parquet"), "5000\n");
+
+    folder.ok("convert in.jsonl new/train.jsonl.gz --max-file-size 20KB");
+    assert!(folder.ok("cat new") == numbered(5_000));
 }
 
 #[test]
@@ -122,6 +125,7 @@ fn options_that_cannot_work_are_refused_before_anything_is_written() {
         ("out.parquet --compression lzma", "zstd"),
         ("out.parquet --level 99", "levels"),
         ("out.arrow --compression snappy", "lz4 or zstd"),
+        ("out.arrow --level 3", "not compressed"),
         ("out.arrow --compact", "for Parquet"),
         ("out.jsonl --compression gzip", ".jsonl.gz"),
         ("out.jsonl --feature id=image", "JSONL"),

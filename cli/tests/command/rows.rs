@@ -25,6 +25,7 @@ fn columns_come_in_the_order_asked_and_may_be_parts_of_structs() {
         assert_eq!(folder.ok(&format!("cat {name} -c driver.stars -w id=2")), "{\"driver\":{\"stars\":3}}\n");
         assert_eq!(folder.ok(&format!("head -n 1 {name} -c driver.name")), "{\"driver\":{\"name\":\"Ada\"}}\n");
         folder.assert_says(&format!("cat {name} --columns id,prise"), 2, "did you mean \"price\"?");
+        folder.assert_says(&format!("cat {name} --columns driver.nme"), 2, "did you mean \"driver.name\"?");
     }
     folder.write("comma.jsonl", "{\"a,b\":1,\"c\":2}");
     assert_eq!(folder.ok("cat comma.jsonl -c c -c a,b"), "{\"c\":2,\"a,b\":1}\n");
@@ -46,6 +47,7 @@ fn head_shows_ten_rows_and_reads_no_further_in_jsonl() {
     let folder = Folder::new();
     folder.write("long.jsonl", numbered(20) + "{\"late\":true}\nbad");
     assert_eq!(folder.ok("head long.jsonl"), numbered(10));
+    assert_eq!(folder.ok("head -3 long.jsonl"), numbered(3));
     assert_eq!(folder.ids("head long.jsonl -n 2 --offset 5"), [5, 6]);
     folder.assert_says("cat long.jsonl --limit 1", 1, "line 22");
 }
@@ -122,6 +124,19 @@ fn a_folder_reads_as_one_table_with_its_partitions() {
     assert_eq!(folder.ok("cat set --where year=2023"), "{\"id\":4,\"year\":2023}\n");
     assert_eq!(folder.ok("cat set/year=2023/a.parquet"), "{\"id\":4}\n");
     assert_eq!(folder.ok("count set"), "3\n");
+}
+
+#[test]
+fn a_folder_without_parquet_stands_for_its_other_files() {
+    let folder = Folder::with_trips();
+    for (name, id) in [("part-10.jsonl", 2), ("part-9.arrow", 1), (".hidden.jsonl", 3)] {
+        folder.ok(&format!("convert trips.parquet set/{name} -c id -w id={id}"));
+    }
+    folder.write("set/notes.txt", "not data");
+    assert_eq!(folder.ids("cat set"), [1, 2]);
+    std::fs::create_dir(folder.path("none")).unwrap();
+    folder.assert_says("cat none", 1, "none: this folder has no");
+    folder.assert_says("cat none*.jsonl", 1, "error: none*.jsonl: ");
 }
 
 #[test]

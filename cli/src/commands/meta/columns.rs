@@ -55,11 +55,12 @@ impl Columns {
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         use Align::{Left, Right};
         let size_name = if self.are_stored { "size" } else { "in memory" };
-        let common = [("column", Left), ("type", Left), (size_name, Right), ("share", Left), ("nulls", Right)];
-        let (range, stored) =
-            ([("min", Left), ("max", Left)], [("ratio", Right), ("codec", Left), ("encodings", Left)]);
-        let stored = stored.into_iter().filter(|_| self.are_stored);
-        let mut table = Table::new(common.into_iter().chain(stored).chain(range), terminal_width());
+        let mut names = vec![("column", Left), ("type", Left), (size_name, Right), ("share", Left), ("nulls", Right)];
+        names.extend([("ratio", Right), ("codec", Left)].into_iter().filter(|_| self.are_stored));
+        let seam = names.len();
+        names.extend([("min", Left), ("max", Left)].into_iter().chain(self.are_stored.then_some(("encodings", Left))));
+        let mut table = Table::new(names, terminal_width());
+        let joined = |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(|name| name.to_lowercase())).join(",");
         let total = self.columns.iter().map(|column| column.size as f64).sum::<f64>().max(1.0);
         for column in &self.columns {
             let share = column.size as f64 / total;
@@ -71,18 +72,15 @@ impl Columns {
                 column.nulls.map_or(String::new(), grouped),
             ];
             if self.are_stored {
-                let joined =
-                    |names: &BTreeSet<String>| Vec::from_iter(names.iter().map(|name| name.to_lowercase())).join(",");
-                cells.extend([
-                    format!("{:.1}×", column.uncompressed_size as f64 / column.size.max(1) as f64),
-                    joined(&column.codecs).replace("uncompressed", "none"),
-                    joined(&column.encodings),
-                ]);
+                let ratio = column.uncompressed_size as f64 / column.size as f64;
+                cells.push(if column.size > 0 { format!("{ratio:.1}×") } else { String::new() });
+                cells.push(joined(&column.codecs).replace("uncompressed", "none"));
             }
             cells.extend([column.min.to_text(&column.data_type)?, column.max.to_text(&column.data_type)?]);
+            cells.extend(self.are_stored.then(|| joined(&column.encodings)));
             table.push(cells);
         }
-        Ok(table.write_wrapped(out)?)
+        Ok(table.write_wrapped(Some(seam), out)?)
     }
 
     pub fn to_json(&self) -> Result<Json> {

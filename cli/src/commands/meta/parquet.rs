@@ -99,7 +99,7 @@ impl RowGroup {
             ]);
         }
         writeln!(out)?;
-        Ok(table.write_wrapped(out)?)
+        Ok(table.write_wrapped(None, out)?)
     }
 
     pub fn to_json(&self) -> Result<Json> {
