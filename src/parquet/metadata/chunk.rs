@@ -171,6 +171,12 @@ impl<'a> ColumnChunkMetadata<'a> {
             .then_some(start..start + len)
     }
 
+    /// Whether it points to an offset index, a column index and a bloom filter, be they sound or not.
+    pub(crate) fn points_to(&self) -> [bool; 3] {
+        [self.chunk.offset_index_offset, self.chunk.column_index_offset, self.meta.bloom_filter_offset]
+            .map(|offset| offset.is_some_and(|offset| offset > 0))
+    }
+
     pub(crate) fn offset_index_range(&self) -> Option<Range<u64>> {
         self.extent(self.chunk.offset_index_offset, self.chunk.offset_index_length)
     }

@@ -19,6 +19,8 @@ pub struct Statistics {
     null_count: Option<u64>,
     nan_count: Option<u64>,
     distinct_count: Option<u64>,
+    /// The file has a bound that was left out.
+    pub(crate) has_distrusted_bound: bool,
 }
 
 /// A stored least and greatest value, or neither if they are NaN or contradict each other.
@@ -48,7 +50,10 @@ impl Statistics {
         };
         let [min, max] = sound_bounds(column.order, bounds.map(Option::as_deref))
             .map(|bound| column.bounds_array(&[Some(bound?)]).ok().filter(|bound| bound.null_count() == 0));
+        let stated = [[&wire.min_value, &wire.legacy_min], [&wire.max_value, &wire.legacy_max]];
+        let is_dropped = |side: usize| [&min, &max][side].is_none() && stated[side].iter().any(|bound| bound.is_some());
         Self {
+            has_distrusted_bound: is_dropped(0) || is_dropped(1),
             is_min_exact: min.is_some() && wire.is_min_value_exact.unwrap_or(is_number),
             is_max_exact: max.is_some() && wire.is_max_value_exact.unwrap_or(is_number),
             min,

@@ -20,6 +20,7 @@ mod reader;
 mod shape;
 mod stats;
 mod values;
+mod verify;
 mod worker;
 
 pub use batches::Batches;

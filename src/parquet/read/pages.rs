@@ -19,6 +19,8 @@ const SMALL_CHUNK: u64 = 128 << 10;
 #[derive(Clone, Debug)]
 pub(super) struct RawPage {
     pub header: PageHeader,
+    /// Where the header is.
+    pub start: u64,
     pub body: Range<u64>,
     /// The number of values or levels.
     pub len: usize,
@@ -123,7 +125,7 @@ impl Pages {
         ensure!(is_sound, Corrupt, "the page header has a negative size or count");
         let body = start + header_len..start + header_len + header.compressed_page_size as u64;
         ensure!(body.end <= size, Corrupt, "the page ends at byte {}, but the file has {size}", body.end);
-        Ok(RawPage { header, body, len: len as usize, encoding })
+        Ok(RawPage { header, start, body, len: len as usize, encoding })
     }
 
     /// Makes the window hold `range`.

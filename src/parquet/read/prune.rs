@@ -211,9 +211,10 @@ impl Evidence<'_> {
 }
 
 /// The hash of every form in which `column` may store any of `values`, if those forms are known.
-fn stored_hashes(column: &ColumnDescriptor, values: &[Vec<u8>]) -> Option<Vec<u64>> {
+pub(super) fn stored_hashes(column: &ColumnDescriptor, values: &[impl AsRef<[u8]>]) -> Option<Vec<u64>> {
+    let values = values.iter().map(AsRef::as_ref);
     let (conversions, width) = match (column.conversion, column.stored) {
-        (Conversion::Same, _) => return Some(values.iter().map(|value| BloomFilter::hash(value)).collect()),
+        (Conversion::Same, _) => return Some(values.map(BloomFilter::hash).collect()),
         // Some writers extend the sign of a narrow unsigned value.
         (Conversion::Resize { signed }, Stored::Fixed(width)) => {
             ([signed, true].map(|signed| Conversion::Resize { signed }), width)
@@ -222,9 +223,9 @@ fn stored_hashes(column: &ColumnDescriptor, values: &[Vec<u8>]) -> Option<Vec<u6
         _ => return None,
     };
     let mut stored = vec![0; width];
-    let forms = values.iter().flat_map(|value| conversions.map(|conversion| (conversion, value)));
+    let forms = values.flat_map(|value| conversions.map(|conversion| (conversion, value)));
     // A value that does not fit the column is not in it.
-    let hash = |(conversion, value): (Conversion, &Vec<u8>)| {
+    let hash = |(conversion, value): (Conversion, &[u8])| {
         conversion.store(value, value.len(), &mut stored, width).ok().map(|()| BloomFilter::hash(&stored))
     };
     Some(forms.filter_map(hash).collect())

@@ -154,15 +154,20 @@ impl<'a> Trial<'a> {
         let Ok(reader) = ParquetReader::open_with(self.input(), &options) else { return };
         let reader = reader.with_codecs::<CompiledCodecs>();
         let is_small = look_at_metadata(&reader) <= MOST_VALUES;
-        self.drain(reader.batches(&Query::new()));
+        let whole = self.drain(reader.batches(&Query::new()));
         // Passing over rows takes time too.
         if !is_small {
             return;
         }
+        // What verifies gives the same rows, whether or not its statistics and indexes are used.
+        let sound = whole.filter(|_| reader.verify().is_ok());
         let query = self.query(reader.schema());
         self.drain(reader.read(&query).map(Table::into_reader));
         if let Some(filter) = self.filter(reader.schema()) {
-            self.drain(reader.batches(&Query::new().filter(filter.clone())));
+            let filtered = self.drain(reader.batches(&Query::new().filter(filter.clone())));
+            if let Some(Ok(expected)) = sound.map(|sound| filter.apply(&sound.to_batch()?)) {
+                assert_eq!(filtered.unwrap().to_batch().unwrap(), expected, "{filter:?}");
+            }
             let dataset = Dataset::from_inputs([self.input(), self.input()], &ScanOptions::new().parquet(options));
             self.drain(dataset.and_then(|dataset| dataset.batches(&query.filter(filter))));
         }
