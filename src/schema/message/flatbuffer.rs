@@ -142,8 +142,12 @@ pub(crate) struct Target(usize);
 /// Writes a FlatBuffer from front to back: a parent first, then what its links point to.
 pub(crate) struct Builder {
     bytes: Vec<u8>,
-    /// The position of the vtable for each sequence of field sizes. Arrow has only a few.
-    vtables: Vec<(u64, usize)>,
+    /// These go last, since polars finds no vtable that lies before the parent of its table.
+    vtables: Vec<u16>,
+    /// Where in `vtables` the one for each sequence of field sizes starts. Arrow has only a few.
+    shapes: Vec<(u64, usize)>,
+    /// The position of each table. Until the end, its head holds where in `vtables` its own starts.
+    tables: Vec<usize>,
 }
 
 impl Builder {
@@ -152,7 +156,7 @@ impl Builder {
     pub fn new(prefix: usize, capacity: usize) -> (Self, Link) {
         let mut bytes = Vec::with_capacity(capacity);
         bytes.resize(prefix + 4, 0);
-        (Self { bytes, vtables: Vec::new() }, Link(prefix))
+        (Self { bytes, vtables: Vec::new(), shapes: Vec::new(), tables: Vec::new() }, Link(prefix))
     }
 
     /// Pads so that what follows a 4-byte head is aligned, and points `link` at the head.
@@ -184,16 +188,16 @@ impl Builder {
 
     fn write_table(&mut self, link: Link, slots: &[Slot], links: &mut [Link]) {
         let shape = slots.iter().fold(1, |shape, slot| shape << 4 | slot.0 as u64);
-        let vtable = match self.vtables.iter().find(|(other, _)| *other == shape) {
+        let vtable = match self.shapes.iter().find(|(other, _)| *other == shape) {
             Some(&(_, vtable)) => vtable,
             None => self.write_vtable(shape, slots),
         };
-        self.begin(link, if slots.iter().any(|slot| slot.0 == 8) { 8 } else { 4 }, 0);
+        self.begin(link, if slots.iter().any(|slot| slot.0 == 8) { 8 } else { 4 }, vtable as u32);
         let start = self.bytes.len() - 4;
-        self.bytes[start..].copy_from_slice(&((start - vtable) as u32).to_le_bytes());
+        self.tables.push(start);
         self.bytes.resize(start + 4 + slots.iter().map(|slot| slot.0).sum::<usize>(), 0);
         for (i, (&Slot(size, bits), link)) in slots.iter().zip(links).enumerate() {
-            *link = Link(start + usize::from(self.bytes[vtable + 4 + 2 * i]));
+            *link = Link(start + usize::from(self.vtables[vtable + 2 + i]));
             if bits != 0 {
                 self.bytes[link.0..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
             }
@@ -210,10 +214,9 @@ impl Builder {
                 vtable[1] += size as u16;
             }
         }
-        let position = self.bytes.len().next_multiple_of(2);
-        self.bytes.resize(position, 0);
-        self.bytes.extend_from_slice(bytemuck::cast_slice(&vtable));
-        self.vtables.push((shape, position));
+        let position = self.vtables.len();
+        self.vtables.extend(vtable);
+        self.shapes.push((shape, position));
         position
     }
 
@@ -239,6 +242,14 @@ impl Builder {
 
     /// The bytes, padded to a multiple of `alignment`.
     pub fn finish(mut self, alignment: usize) -> Result<Vec<u8>> {
+        let first_vtable = self.bytes.len().next_multiple_of(2);
+        self.bytes.resize(first_vtable, 0);
+        self.bytes.extend_from_slice(bytemuck::cast_slice(&self.vtables));
+        for table in self.tables {
+            let head = &mut self.bytes[table..][..4];
+            let vtable = first_vtable + 2 * bytemuck::pod_read_unaligned::<u32>(head) as usize;
+            head.copy_from_slice(&(table.wrapping_sub(vtable) as u32).to_le_bytes());
+        }
         self.bytes.resize(self.bytes.len().next_multiple_of(alignment), 0);
         ensure!(i32::try_from(self.bytes.len()).is_ok(), Limit, "Arrow metadata cannot be larger than 2 GiB");
         Ok(self.bytes)
