@@ -156,6 +156,7 @@ thrift_struct! {
         16: variant: Option<VariantType>,
         17: geometry: Option<GeoType<'a>>,
         18: geography: Option<GeoType<'a>>,
+        19: file: Option<Empty>,
     }
 
     struct DecimalType { 1: scale: Option<i32>, 2: precision: i32 }

@@ -23,7 +23,7 @@ fn name_of(path: &Path) -> &str {
 }
 
 /// The files in a folder beside or at the corpus's `data`.
-fn files_in(folder: &str, at_least: usize) -> Vec<PathBuf> {
+pub fn files_in(folder: &str, at_least: usize) -> Vec<PathBuf> {
     let Some(data) = corpus::parquet_data() else { return Vec::new() };
     let files = corpus::files(&data.join("..").join(folder), ".parquet");
     assert!(files.len() >= at_least, "{folder} has only {} files", files.len());
@@ -51,7 +51,7 @@ fn mended(path: &Path) -> Vec<u8> {
             let mut end = parts.body.len() as i64;
             for chunk in parts.footer[4][0][1].items_mut().iter_mut().rev() {
                 let start = chunk[3][9].int();
-                chunk[3].set(7, std::mem::replace(&mut end, start) - start);
+                chunk[3].put(7, std::mem::replace(&mut end, start) - start);
             }
         },
         _ => return file,

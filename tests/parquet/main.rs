@@ -1,10 +1,18 @@
-//! Parquet, against arrow-rs and the public conformance files.
+//! Parquet, against arrow-rs, the public conformance files, and files made byte by byte.
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../damage/kit/forge.rs"]
+#[allow(dead_code)]
+mod forge;
+#[path = "../damage/kit/tree.rs"]
+#[allow(dead_code)]
+mod tree;
 
 mod conformance;
+mod metadata;
 mod parts;
+mod pitfalls;
 mod queries;
 mod reading;
 mod support;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use crate::thrift::{Thrift, fields, list};
+use crate::forge;
+use crate::thrift::{Tree, fields, list};
 
 pub const PLAIN: i32 = 0;
 pub const PLAIN_DICTIONARY: i32 = 2;
@@ -19,7 +20,7 @@ pub const RLE_DICTIONARY: i32 = 8;
 
 #[derive(Clone, Debug)]
 pub struct Page {
-    pub header: Thrift,
+    pub header: Tree,
     pub body: Vec<u8>,
 }
 
@@ -49,8 +50,8 @@ impl Page {
         Self::v1(values.len(), PLAIN, &[&ints(values)])
     }
 
-    pub fn with(mut self, id: i16, value: impl Into<Thrift>) -> Self {
-        self.header.set(id, value);
+    pub fn with(mut self, id: usize, value: impl Into<Tree>) -> Self {
+        self.header.put(id, value);
         self
     }
 
@@ -60,13 +61,13 @@ impl Page {
     }
 
     /// The part of the header that only data pages have.
-    pub fn data_header(&self) -> Option<&Thrift> {
+    pub fn data_header(&self) -> Option<&Tree> {
         self.header.get(5).or(self.header.get(8))
     }
 
     /// Its size in a file, with the header.
     pub fn size(&self) -> usize {
-        self.header.encode().len() + self.body.len()
+        self.header.to_bytes().len() + self.body.len()
     }
 }
 
@@ -74,23 +75,22 @@ impl Page {
 pub struct Parts {
     /// All that comes before the footer.
     pub body: Vec<u8>,
-    pub footer: Thrift,
+    pub footer: Tree,
 }
 
 impl Parts {
     pub fn of(file: &[u8]) -> Self {
-        let end = file.len() - 8;
-        let start = end - u32::from_le_bytes(file[end..][..4].try_into().unwrap()) as usize;
-        let (footer, size) = Thrift::decode(&file[start..end]);
-        assert_eq!(size, end - start);
-        Self { body: file[..start].to_vec(), footer }
+        let (body, footer) = forge::split(file).unwrap();
+        Self { body: body.to_vec(), footer }
     }
 
     /// A file with no rows. `columns` are in Parquet's schema language, as in `optional int32 a;`.
     pub fn empty(columns: &str) -> Self {
         let schema = Arc::new(parse_message_type(&format!("message schema {{ {columns} }}")).unwrap());
         let writer = SerializedFileWriter::new(Vec::new(), schema, Default::default()).unwrap();
-        Self::of(&writer.into_inner().unwrap())
+        let mut parts = Self::of(&writer.into_inner().unwrap());
+        parts.footer.put(4, list::<Tree>([]));
+        parts
     }
 
     /// A file with one leaf column and one row group.
@@ -103,38 +103,48 @@ impl Parts {
         let mut columns = Vec::new();
         for (pages, physical) in chunks.iter().zip(types) {
             let start = self.body.len() as i64;
-            pages.iter().for_each(|page| self.body.extend([page.header.encode(), page.body.clone()].concat()));
+            pages.iter().for_each(|page| self.body.extend([page.header.to_bytes(), page.body.clone()].concat()));
             let values: i64 = pages.iter().filter_map(Page::data_header).map(|header| header[1].int()).sum();
             let size = self.body.len() as i64 - start;
             let mut meta = fields! {
                 1: physical.clone(), 2: list([PLAIN]), 3: list(["?"]), 4: 0, 5: values, 6: size, 7: size, 9: start,
             };
             if let Some(dictionary) = pages.first().filter(|page| page.header.get(7).is_some()) {
-                meta.set(11, start).set(9, start + dictionary.size() as i64);
+                meta.put(11, start).put(9, start + dictionary.size() as i64);
             }
             columns.push(fields! { 2: 0i64, 3: meta });
         }
-        self.footer[4].items_mut().push(fields! { 1: columns, 2: 0i64, 3: rows as i64 });
-        self.footer[3] = Thrift::I64(self.footer[3].int() + rows as i64);
+        self.footer[4].items_mut().push(fields! { 1: list(columns), 2: 0i64, 3: rows as i64 });
+        self.footer[3] = (self.footer[3].int() + rows as i64).into();
         self
     }
 
     /// The schema element called `name`.
-    pub fn element(&mut self, name: &str) -> &mut Thrift {
+    pub fn element(&mut self, name: &str) -> &mut Tree {
         self.footer[2].items_mut().iter_mut().find(|element| element[4] == name.into()).unwrap()
     }
 
     /// The `ColumnMetaData` of a leaf column in the first row group.
-    pub fn chunk(&mut self, column: usize) -> &mut Thrift {
+    pub fn chunk(&mut self, column: usize) -> &mut Tree {
         &mut self.footer[4][0][1][column][3]
     }
 
+    /// The offset index (4) or the column index (6) of the first chunk.
+    pub fn index(&self, id: usize) -> Tree {
+        Tree::parse(&self.body[self.footer[4][0][1][0][id].int() as usize..]).unwrap().0
+    }
+
+    /// The pages of a leaf column in the first row group.
+    pub fn pages(&self, column: usize) -> Vec<Page> {
+        self.pages_of(&self.footer[4][0][1][column][3])
+    }
+
     /// The pages of the chunk that `meta` describes.
-    pub fn pages(&self, meta: &Thrift) -> Vec<Page> {
+    pub fn pages_of(&self, meta: &Tree) -> Vec<Page> {
         let start = meta.get(11).unwrap_or(&meta[9]).int() as usize;
         let (mut rest, mut pages) = (&self.body[start..][..meta[7].int() as usize], Vec::new());
         while !rest.is_empty() {
-            let (header, size) = Thrift::decode(rest);
+            let (header, size) = Tree::parse(rest).unwrap();
             let body;
             (body, rest) = rest[size..].split_at(header[3].int() as usize);
             pages.push(Page { header, body: body.to_vec() });
@@ -143,15 +153,14 @@ impl Parts {
     }
 
     /// These parts after `change`.
-    pub fn changed(&self, change: impl FnOnce(&mut Self) -> &mut Thrift) -> Self {
+    pub fn changed(&self, change: impl FnOnce(&mut Self) -> &mut Tree) -> Self {
         let mut parts = self.clone();
         change(&mut parts);
         parts
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let footer = self.footer.encode();
-        [&self.body[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+        forge::join(&self.body, &self.footer.to_bytes())
     }
 }
 

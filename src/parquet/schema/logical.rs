@@ -35,6 +35,8 @@ pub enum LogicalType {
     Map,
     /// Semi-structured data in the Variant encoding.
     Variant,
+    /// A reference to a file, or to a part of one.
+    File,
     /// An integer.
     #[non_exhaustive]
     Integer {
@@ -121,6 +123,10 @@ impl LogicalType {
     /// The annotation of `element`: its logical type if that is known, and else its converted type.
     pub(super) fn of(element: &SchemaElement<'_>) -> Option<Self> {
         let logical = element.logical_type.as_ref().and_then(|logical| Self::from_wire(logical.get().ok()?));
+        // parquet-mr gives "always null" to whatever has only a converted type, such as an interval.
+        let has_no_logical_type =
+            matches!(element.converted_type, Some(ConvertedType::INTERVAL | ConvertedType::MAP_KEY_VALUE));
+        let logical = logical.filter(|logical| !(has_no_logical_type && *logical == Self::Null));
         logical.or_else(|| Self::from_converted(element)).or(element.logical_type.is_some().then_some(Self::Unknown))
     }
 
@@ -131,6 +137,8 @@ impl LogicalType {
             }
             // Inside a map this one is never looked at. Outside, it is an old writer's word for a map.
             ConvertedType::MAP_KEY_VALUE => Self::Map,
+            // Only early versions of parquet-cpp had this.
+            ConvertedType(25) => Self::Null,
             converted => CONVERTED
                 .into_iter()
                 .find(|(known, _)| *known == converted)
@@ -163,6 +171,7 @@ impl LogicalType {
             wire.uuid.map(|_| Self::Uuid),
             wire.float16.map(|_| Self::Float16),
             wire.variant.map(|_| Self::Variant),
+            wire.file.map(|_| Self::File),
             wire.geometry.map(|geo| Self::Geometry { crs: crs(&geo) }),
             wire.geography.map(|geo| Self::Geography { crs: crs(&geo), algorithm: geo.algorithm }),
         ];
@@ -203,6 +212,7 @@ impl LogicalType {
             Self::Null => wire.null = set,
             Self::List => wire.list = set,
             Self::Map => wire.map = set,
+            Self::File => wire.file = set,
             Self::Variant => wire.variant = Some(format::VariantType { specification_version: Some(1) }),
             Self::Integer { bits, signed } => {
                 wire.integer = Some(format::IntType { bit_width: bits as i8, is_signed: signed })
@@ -228,7 +238,7 @@ impl LogicalType {
                 metadata.insert(EXTENSION_NAME, format!("arrow.{self}"));
                 metadata.insert(EXTENSION_METADATA, "");
             }
-            Self::Enum | Self::Bson | Self::Variant => metadata.insert(ANNOTATION, self.name()),
+            Self::Enum | Self::Bson | Self::Variant | Self::File => metadata.insert(ANNOTATION, self.name()),
             Self::Geometry { crs } | Self::Geography { crs, .. } => {
                 metadata.insert(ANNOTATION, self.name());
                 metadata.extend(crs.as_deref().map(|crs| (CRS, crs)));
@@ -249,6 +259,7 @@ impl LogicalType {
             "arrow.uuid" => Self::Uuid,
             "enum" => Self::Enum,
             "bson" => Self::Bson,
+            "file" => Self::File,
             "variant" | "arrow.parquet.variant" => Self::Variant,
             "geometry" => Self::Geometry { crs: crs() },
             "geography" => {
@@ -272,6 +283,7 @@ impl LogicalType {
             Self::List => "list",
             Self::Map => "map",
             Self::Variant => "variant",
+            Self::File => "file",
             Self::Integer { signed: true, .. } => "int",
             Self::Integer { .. } => "uint",
             Self::Decimal { .. } => "decimal",

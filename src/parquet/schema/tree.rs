@@ -313,7 +313,7 @@ pub(super) fn can_carry(data_type: &DataType, logical: &LogicalType) -> bool {
         (LogicalType::Enum, DataType::Dictionary(_, values, _)) => values.is_text(),
         (LogicalType::Json | LogicalType::Enum, _) => data_type.is_text(),
         (LogicalType::Uuid, _) => *data_type == DataType::FixedSizeBinary(16),
-        (LogicalType::Variant, _) => matches!(data_type, DataType::Struct(_)),
+        (LogicalType::Variant | LogicalType::File, _) => matches!(data_type, DataType::Struct(_)),
         _ => matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::BinaryView),
     }
 }
