@@ -122,6 +122,11 @@ impl FileMetadata {
         })
     }
 
+    /// Whether the writer is Impala, whose BIT_PACKED levels start at the lowest bit, against the format.
+    pub(crate) fn packs_levels_backwards(&self) -> bool {
+        self.created_by().is_some_and(|writer| writer.starts_with("impala"))
+    }
+
     /// The file's key-value pairs as they are stored, `ARROW:schema` among them.
     pub fn key_values(&self) -> &Metadata {
         &self.key_values

@@ -8,6 +8,7 @@ use crate::error::{Result, ensure, err};
 use crate::kernel::pack;
 use crate::parquet::encoding::{Decoder, HybridDecoder, bit_width};
 use crate::parquet::format::{Encoding, PageType};
+use crate::parquet::metadata::FileMetadata;
 use crate::parquet::thrift::Reader;
 
 /// A data page that is being decoded.
@@ -40,10 +41,9 @@ impl DataPage {
             values = inflate(stored.slice(end..stored.len()), codec, size - end, cx)?;
         } else {
             let (mut body, v1) = (inflate(stored, codec, size, cx)?, page.header.data_page);
-            repetition =
-                v1_levels(&mut body, v1.and_then(|v1| v1.repetition_level_encoding), column.max_repetition, page.len)?;
-            definition =
-                v1_levels(&mut body, v1.and_then(|v1| v1.definition_level_encoding), column.max_definition, page.len)?;
+            let mut levels = |encoding, max| v1_levels(&mut body, encoding, max, page.len, &cx.file.metadata);
+            repetition = levels(v1.and_then(|v1| v1.repetition_level_encoding), column.max_repetition)?;
+            definition = levels(v1.and_then(|v1| v1.definition_level_encoding), column.max_definition)?;
             values = body;
         }
         Ok(Self {
@@ -56,13 +56,22 @@ impl DataPage {
 }
 
 /// Takes `count` levels up to `max` off the front of `body`.
-fn v1_levels(body: &mut Buffer, encoding: Option<Encoding>, max: u8, count: usize) -> Result<HybridDecoder> {
+fn v1_levels(
+    body: &mut Buffer,
+    encoding: Option<Encoding>,
+    max: u8,
+    count: usize,
+    file: &FileMetadata,
+) -> Result<HybridDecoder> {
     if max == 0 {
         return Ok(HybridDecoder::repeating(0));
     }
     let (width, mut reader) = (bit_width(max.into()), Reader::new(body, 0));
     let decoder = if encoding == Some(Encoding::BIT_PACKED) {
-        HybridDecoder::packed(repack(reader.take((count * width).div_ceil(8))?, width, count)?, width)
+        let bytes = reader.take((count * width).div_ceil(8))?;
+        let packed =
+            if file.packs_levels_backwards() { body.slice(0..bytes.len()) } else { repack(bytes, width, count)? };
+        HybridDecoder::packed(packed, width)
     } else {
         let encoding = encoding.unwrap_or(Encoding::RLE);
         ensure!(encoding == Encoding::RLE, Unsupported, "levels in the encoding {encoding} are not supported");

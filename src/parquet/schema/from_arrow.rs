@@ -134,7 +134,7 @@ impl SchemaPlan {
         leaf.physical_type = Some(physical);
         leaf.type_length = (physical == PhysicalType::FIXED_LEN_BYTE_ARRAY).then(|| fixed_length(data_type) as i32);
         logical.as_ref().inspect(|logical| logical.annotate(&mut leaf));
-        let stored = stored_as(physical, leaf.type_length)?;
+        let stored = stored_as(physical, leaf.type_length.unwrap_or(0))?;
         let value_type = match Layout::of(data_type) {
             Layout::Bytes { .. } | Layout::Views => {
                 if data_type.is_text() {

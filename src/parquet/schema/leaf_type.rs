@@ -34,7 +34,7 @@ pub(crate) struct TypeOptions {
     pub written_by_spark: bool,
 }
 
-pub(super) fn stored_as(physical: PhysicalType, type_length: Option<i32>) -> Result<Stored> {
+pub(super) fn stored_as(physical: PhysicalType, type_length: i32) -> Result<Stored> {
     Ok(match physical {
         PhysicalType::BOOLEAN => Stored::Bits,
         PhysicalType::INT32 | PhysicalType::FLOAT => Stored::Fixed(4),
@@ -42,8 +42,7 @@ pub(super) fn stored_as(physical: PhysicalType, type_length: Option<i32>) -> Res
         PhysicalType::INT96 => Stored::Fixed(12),
         PhysicalType::BYTE_ARRAY => Stored::Bytes,
         PhysicalType::FIXED_LEN_BYTE_ARRAY => {
-            let width = type_length.and_then(|width| width.try_into().ok());
-            Stored::Fixed(width.ok_or_else(|| err!(Corrupt, "a fixed-length column has no length, or a negative one"))?)
+            Stored::Fixed(type_length.try_into().map_err(|_| err!(Corrupt, "a fixed length cannot be {type_length}"))?)
         }
         other => return Err(err!(Unsupported, "the physical type {other} is not supported")),
     })

@@ -277,7 +277,11 @@ impl Builder<'_> {
         hint: Option<&Field>,
         place: &Place,
     ) -> Result<(DataType, Kind)> {
-        let stored = stored_as(physical, element.wire.type_length)?;
+        // Parquet.Net gave no length to columns of nothing but nulls.
+        let has_no_length = physical == PhysicalType::FIXED_LEN_BYTE_ARRAY && element.wire.type_length.is_none();
+        let is_decimal = matches!(logical, Some(LogicalType::Decimal { .. }));
+        let logical = if has_no_length && !is_decimal { Some(LogicalType::Null) } else { logical };
+        let stored = stored_as(physical, element.wire.type_length.unwrap_or(0))?;
         let mut options = self.options;
         // An extension type fixes the type that stores it.
         if hint.is_some_and(|hint| hint.extension_name().is_some()) || logical == Some(LogicalType::Json) {
@@ -286,7 +290,6 @@ impl Builder<'_> {
         let LeafType { value_type, field_type, conversion } =
             LeafType::new(physical, stored, logical.as_ref(), hinted_type(hint), &options);
         // Bounds are in the order of the annotation, which means nothing if the type ignores it.
-        let is_decimal = matches!(logical, Some(LogicalType::Decimal { .. }));
         let is_half = logical == Some(LogicalType::Float16);
         let is_followed = is_decimal == value_type.decimal().is_some() && is_half == (value_type == DataType::Float16);
         let order = if is_followed { SortOrder::of(physical, logical.as_ref()) } else { SortOrder::Undefined };

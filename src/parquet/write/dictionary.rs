@@ -6,7 +6,7 @@ use super::intern::{BytesInterner, NumberInterner};
 use crate::buffer::{Buffer, BufferMut};
 use crate::error::Result;
 use crate::parquet::encoding::bit_width;
-use crate::parquet::schema::ColumnDescriptor;
+use crate::parquet::schema::{ColumnDescriptor, SortOrder};
 
 /// A dictionary takes no more pages once it is this large.
 pub(super) const MAX_BYTES: usize = 1 << 20;
@@ -116,7 +116,11 @@ impl Dictionary {
     /// The bounds of the entries that `indices` use, if that is quicker than going by the values.
     pub fn bounds_of(&self, indices: &[u32], column: &ColumnDescriptor) -> Option<Bounds> {
         let Self::Bytes { interner, .. } = self else { return None };
-        let mut is_used = vec![false; Some(self.len()).filter(|&entries| entries <= 2 * indices.len())?];
+        // Half floats are stored as bytes, and each NaN among them must be counted.
+        if self.len() > 2 * indices.len() || column.order == SortOrder::Float {
+            return None;
+        }
+        let mut is_used = vec![false; self.len()];
         indices.iter().for_each(|&index| is_used[index as usize] = true);
         Some(Bounds::of_starts(
             interner.entries().starts().zip(is_used).filter_map(|(entry, is_used)| is_used.then_some(entry)),

@@ -72,6 +72,8 @@ fn the_checksum_covers_the_body_as_stored() {
         let options = WriteOptions::new().dictionary(true).page_version(version);
         assert!(written(&batch, &options).pages(0).iter().all(|page| page.header.get(4).is_none()));
         let pages = written(&batch, &options.checksums(true)).pages(0);
-        assert!(pages.len() == 2 && pages.iter().all(|page| page.header[4].int() as u32 == crc32fast::hash(&page.body)));
+        assert!(
+            pages.len() == 2 && pages.iter().all(|page| page.header[4].int() as u32 == crc32fast::hash(&page.body))
+        );
     }
 }

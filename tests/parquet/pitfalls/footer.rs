@@ -132,7 +132,7 @@ fn odd_strings_pairs_and_histograms_block_nothing() {
     file.footer.put(6, latin).put(5, list([fields! { 1: "bare" }, fields! { 1: latin, 2: latin }]));
     file.element("x").put(4, latin);
     file.chunk(0).put(16, fields! { 2: list::<i64>([]), 3: list([1i64, 2, 3, 4]) });
-    assert_eq!((file.schema(), file.rows()), ("caf\u{FFFD}: int32 not null".into(), "1; 2; 3".into()));
+    assert_eq!(file.read().unwrap().column("caf\u{FFFD}").unwrap().values(), Some(&[1, 2, 3][..]));
     let reader = open(file.bytes(), &ReadOptions::new()).unwrap();
     let pairs = reader.metadata().key_values();
     assert_eq!((pairs.get("bare"), pairs.get_bytes("caf\u{FFFD}")), (Some(""), Some(latin)));

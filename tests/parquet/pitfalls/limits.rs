@@ -58,7 +58,12 @@ fn huge_values_after_tiny_ones_end_their_page_and_row_group() {
         let file = written(&batch, &options);
         for meta in file.footer[4].items().iter().map(|group| &group[1][0][3]) {
             assert!(meta[6].int() < 360_000, "a row group of {} bytes", meta[6].int());
-            assert!(file.pages_of(meta).iter().filter(|page| page.data_header().is_some()).all(|page| page.size() < 160_000));
+            assert!(
+                file.pages_of(meta)
+                    .iter()
+                    .filter(|page| page.data_header().is_some())
+                    .all(|page| page.size() < 160_000)
+            );
         }
         assert_eq!(file.read().unwrap().num_rows(), 1008);
     }

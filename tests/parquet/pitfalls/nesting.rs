@@ -91,7 +91,8 @@ fn every_kind_of_nothing_stays_distinct() {
     let list = |name: &str, item: &str| format!("optional group {name} (LIST) {{ repeated group list {{ {item} }} }}");
     let column = list("x", &list("element", "optional group element { optional int32 a; }"));
     let page = nested(&[0; 7], &[0, 1, 2, 3, 4, 5, 6], &[9]);
-    let (file, rows) = (Parts::single(&column, 7, &[page]), "null; []; [null]; [[]]; [[null]]; [[{a: null}]]; [[{a: 9}]]");
+    let (file, rows) =
+        (Parts::single(&column, 7, &[page]), "null; []; [null]; [[]]; [[null]]; [[{a: null}]]; [[{a: 9}]]");
     assert_eq!(file.rows(), rows);
     assert_eq!(written(&to_arrow(&file.read().unwrap().to_batch().unwrap()), &uncompressed()).rows(), rows);
 }

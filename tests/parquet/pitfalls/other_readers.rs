@@ -20,7 +20,7 @@ fn lists(rows: &[Option<usize>]) -> TheirBatch {
 fn packed_runs_are_padded_and_every_run_has_a_header() {
     let last_page = |values| written(&required(values), &uncompressed().dictionary(true)).pages(0).remove(1).body;
     assert_eq!(last_page(&[5, 6, 7, 8, 9]), [&[3, 3][..], &packed(&[0, 1, 2, 3, 4, 0, 0, 0], 3)].concat());
-    assert!([&[0, 40][..], &[1, 40, 0]].contains(&&*last_page(&[5; 20])));
+    assert_eq!(last_page(&[5; 50]), [1, 100, 0]);
 }
 
 #[test]
@@ -61,7 +61,8 @@ fn the_defaults_keep_to_what_every_engine_reads_and_the_sizes_add_up() {
 
 #[test]
 fn lists_and_maps_have_three_levels_with_the_usual_names() {
-    let (key, value) = (Field::new("k", DataType::Utf8, false), Field::new_list("v", Field::new("item", DataType::Int32, true), true));
+    let (key, value) =
+        (Field::new("k", DataType::Utf8, false), Field::new_list("v", Field::new("item", DataType::Int32, true), true));
     let schema = Schema::new(vec![Field::new_map("x", "entries", key, value, false, true)]);
     let file = written(&TheirBatch::new_empty(schema.into()), &uncompressed());
     let expected = Parts::empty(
@@ -136,7 +137,10 @@ fn units_that_parquet_or_spark_lacks_are_changed_without_loss() {
 
 #[test]
 fn views_are_recorded_as_plain_types() {
-    let views = [("a", Arc::new(StringViewArray::from(vec!["a"])) as ArrayRef), ("b", Arc::new(BinaryViewArray::from_iter_values([b"b"])))];
+    let views = [
+        ("a", Arc::new(StringViewArray::from(vec!["a"])) as ArrayRef),
+        ("b", Arc::new(BinaryViewArray::from_iter_values([b"b"]))),
+    ];
     let file = try_write(&column(StructArray::try_from(views.to_vec()).unwrap()), &uncompressed()).unwrap();
     let (schema, _) = they_read(&file, Default::default()).unwrap();
     let DataType::Struct(fields) = schema.field(0).data_type() else { panic!("{schema}") };

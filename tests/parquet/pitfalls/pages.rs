@@ -106,10 +106,18 @@ fn the_oldest_levels_are_packed_from_the_highest_bit() {
 }
 
 #[test]
+fn impala_packed_them_from_the_lowest_bit() {
+    let page = Page::v1(3, PLAIN, &[&[0b110], &ints(&[1, 2])]).with(5, fields! { 1: 3, 2: PLAIN, 3: BIT_PACKED });
+    let file = Parts::single(OPTIONAL, 3, &[page]).changed(|file| file.footer.put(6, "impala version 2.11.0"));
+    assert_eq!(file.rows(), "null; 1; 2");
+}
+
+#[test]
 fn version_2_compresses_only_its_values_unless_it_says_otherwise() {
     let (definition, values) = (runs(&[1, 0, 1]), ints(&[1, 2]));
     let mut plain = Page::v2(3, PLAIN, [&[], &definition, &values]);
-    let compressed = plain.clone().stored_as([definition, snap::raw::Encoder::new().compress_vec(&values).unwrap()].concat());
+    let compressed =
+        plain.clone().stored_as([definition, snap::raw::Encoder::new().compress_vec(&values).unwrap()].concat());
     plain.header[8].put(7, false);
     let file = Parts::single(OPTIONAL, 6, &[compressed, plain]).changed(|file| file.chunk(0).put(4, 1));
     assert_eq!(file.rows(), "1; null; 2; 1; null; 2");
@@ -151,6 +159,7 @@ fn a_shared_prefix_carries_across_batches_and_skips() {
 
 #[test]
 fn a_prefix_shared_with_the_page_before_is_not_guessed() {
-    let file = Parts::single("required binary x (STRING);", 2, &[incremental(&[(0, "warp")]), incremental(&[(3, "m")])]);
+    let file =
+        Parts::single("required binary x (STRING);", 2, &[incremental(&[(0, "warp")]), incremental(&[(3, "m")])]);
     assert_eq!(file.refused(ErrorKind::Corrupt, "parquet-mr").page(), Some(1));
 }

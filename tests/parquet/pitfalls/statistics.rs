@@ -7,9 +7,8 @@ use super::*;
 
 /// The `Statistics` of the one chunk of `batch`, which do not depend on the use of a dictionary.
 fn statistics(batch: &TheirBatch) -> Tree {
-    let [plain, indexed] = [false, true].map(|dictionary| {
-        written(batch, &uncompressed().page_rows(2).dictionary(dictionary)).chunk(0)[12].clone()
-    });
+    let [plain, indexed] = [false, true]
+        .map(|dictionary| written(batch, &uncompressed().page_rows(2).dictionary(dictionary)).chunk(0)[12].clone());
     assert_eq!(plain, indexed);
     plain
 }

@@ -76,6 +76,19 @@ fn early_parquet_cpp_had_a_converted_type_for_nulls() {
 }
 
 #[test]
+fn a_fixed_length_column_with_no_length_reads_while_it_is_null() {
+    for annotation in ["", "(DECIMAL(4, 2))"] {
+        let file = |level| {
+            let page = Page::v1(1, PLAIN, &[&levels(&[level]), &[1, 2]]);
+            let file = Parts::single(&format!("optional fixed_len_byte_array(2) x {annotation};"), 1, &[page]);
+            file.changed(|file| file.element("x").remove(2))
+        };
+        assert_eq!(file(0).rows(), "null");
+        assert_eq!(file(1).refused(ErrorKind::Corrupt, "").column(), Some("x"));
+    }
+}
+
+#[test]
 fn the_arrow_schema_is_only_a_hint() {
     let file = plain("required int64 x (TIMESTAMP(MILLIS, true));", &[1500i64.to_le_bytes()]);
     let nanos = hinted(&file, Field::new("x", DataType::Timestamp(Nanosecond, Some("+01:00".into())), false));
@@ -91,7 +104,8 @@ fn the_arrow_schema_is_only_a_hint() {
 
 #[test]
 fn decimals_sit_on_four_types_at_any_length() {
-    let (minus, plus) = (|len: usize| [vec![0xFF; len - 1], vec![0x85]].concat(), |len: usize| [vec![0; len - 1], vec![0x85]].concat());
+    let (minus, plus) =
+        (|len: usize| [vec![0xFF; len - 1], vec![0x85]].concat(), |len: usize| [vec![0; len - 1], vec![0x85]].concat());
     let files = [
         plain("required int32 x (DECIMAL(5, 2));", &[-123i32, 133].map(i32::to_le_bytes)),
         plain("required int64 x (DECIMAL(5, 2));", &[-123i64, 133].map(i64::to_le_bytes)),
@@ -133,7 +147,8 @@ fn bad_text_is_an_error_and_can_be_read_as_binary() {
 
 #[test]
 fn an_unknown_extension_and_field_ids_survive_a_rewrite() {
-    let metadata = [("ARROW:extension:name", "loom.thread"), ("ARROW:extension:metadata", "{}"), ("PARQUET:field_id", "12")];
+    let metadata =
+        [("ARROW:extension:name", "loom.thread"), ("ARROW:extension:metadata", "{}"), ("PARQUET:field_id", "12")];
     let metadata = metadata.map(|(key, value)| (key.to_owned(), value.to_owned()));
     let field = Field::new("x", DataType::Int32, false).with_metadata(std::collections::HashMap::from(metadata));
     let mut again = rewritten(&hinted(&one_two_three(), field.clone()), &uncompressed());
@@ -143,7 +158,8 @@ fn an_unknown_extension_and_field_ids_survive_a_rewrite() {
 
 #[test]
 fn annotations_with_no_arrow_type_survive_a_rewrite() {
-    let (bytes, group) = ("optional binary x;", "optional group x { required binary metadata; required binary value; }");
+    let (bytes, group) =
+        ("optional binary x;", "optional group x { required binary metadata; required binary value; }");
     let cases = [
         (bytes, fields! { 4: fields! {} }, "x: string"),
         (bytes, fields! { 12: fields! {} }, "x: string"),
