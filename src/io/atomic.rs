@@ -11,7 +11,7 @@ use crate::error::{Error, Result, ensure};
 ///
 /// The bytes go to a hidden temporary file in the same folder. Dropping this removes it, and leaves
 /// whatever had the name before. A symbolic link is followed, a replaced file keeps its
-/// permissions, and a device or pipe is written directly.
+/// permissions, one that may not be written is refused, and a device or pipe is written directly.
 ///
 /// ```
 /// use std::io::Write;
@@ -61,8 +61,11 @@ impl AtomicFile {
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Ok(new(File::options().write(true).open(path)?, Temporary(None), path.to_owned()));
         }
-        // An absolute path still means the same file if the working directory changes.
-        let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        if existing.is_some() {
+            // A rename would replace even a file that its owner has protected.
+            File::options().append(true).open(path)?;
+        }
+        let path = resolve(path)?;
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder)?;
         let (file, temporary) = create_temporary(folder)?;
@@ -122,6 +125,19 @@ impl StagedFile {
         self.0.0 = None;
         Ok(())
     }
+}
+
+/// Where `path` leads, be there a file yet or not. The result is absolute, so it means the same file
+/// if the working directory changes.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a loop"))
 }
 
 /// Creates a hidden file with a fresh name in `folder`, open for reading and writing.

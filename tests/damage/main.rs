@@ -3,6 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod boasts;
+mod command;
+mod hostile;
 mod kit;
+mod limits;
 mod reading;
 mod verify;
+mod writing;

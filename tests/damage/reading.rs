@@ -20,16 +20,20 @@ const FORMATS: [(fn(u64) -> Vec<u8>, Read); 3] = [
     (samples::jsonl, |trial| trial.as_jsonl()),
 ];
 
-/// Says whether any batch came of `file`. arrow-rs validates those that do.
+pub fn have_arrow_rs_validate(batch: &RecordBatch) {
+    // Not every name and key can reach arrow-rs: some hold a zero byte, or are not UTF-8.
+    let schema = ArrowSchema::from_schema(batch.schema()).map(their_c_schema);
+    if schema.is_ok_and(|schema| arrow::datatypes::Schema::try_from(&schema).is_ok()) {
+        to_arrow(batch);
+    }
+}
+
+/// Says whether any batch came of `file`.
 fn try_reading(rng: &mut Rng, file: &[u8], read: Read) -> bool {
     let any = Cell::new(false);
     let judge = |batch: &RecordBatch| {
         any.set(true);
-        // Not every name and key can reach arrow-rs: some hold a zero byte, or are not UTF-8.
-        let schema = ArrowSchema::from_schema(batch.schema()).map(their_c_schema);
-        if schema.is_ok_and(|schema| arrow::datatypes::Schema::try_from(&schema).is_ok()) {
-            to_arrow(batch);
-        }
+        have_arrow_rs_validate(batch);
     };
     let trial = &mut Trial::new(file, rng.u64(..), &judge);
     if rng.u8(..8) == 0 {

@@ -2,23 +2,34 @@
 
 use std::io::{self, Write};
 
+use herringbone::Error;
+
 use crate::args::{Reading, Report};
 use crate::display::{Json, Progress, counted, printable};
 use crate::failure::{Failure, Result, in_flags, say};
-use crate::input::{File, files};
+use crate::input::{File, Reader, files};
+
+/// What there is to say of a file that has no fault.
+struct Sound {
+    rows: u64,
+    warnings: Vec<Error>,
+}
 
 pub fn run(args: &Report, reading: &Reading, out: &mut dyn Write) -> Result<()> {
     let mut all_sound = true;
     for mut file in files(&args.files)? {
         let outcome = match verify(&mut file, reading) {
-            Ok(rows) => Ok(rows),
+            Ok(sound) => Ok(sound),
             Err(Failure::Data(error) | Failure::Hinted(error, _)) => Err(error.in_file(file.name())),
             Err(other) => return Err(other),
         };
         all_sound &= outcome.is_ok();
         let written = match &outcome {
             _ if args.json => writeln!(out, "{}", report(&file, &outcome)),
-            Ok(rows) => writeln!(out, "{}: ok, {}", printable(&file.name()), counted(*rows, "row")),
+            Ok(Sound { rows, warnings }) => {
+                warnings.iter().for_each(|warning| say("warning", warning));
+                writeln!(out, "{}: ok, {}", printable(&file.name()), counted(*rows, "row"))
+            }
             Err(error) => {
                 say("error", in_flags(error));
                 Ok(())
@@ -33,30 +44,38 @@ pub fn run(args: &Report, reading: &Reading, out: &mut dyn Write) -> Result<()> 
     if all_sound { Ok(()) } else { Err(Failure::Reported) }
 }
 
-/// Gives the number of rows.
-fn verify(file: &mut File, reading: &Reading) -> Result<u64> {
+fn verify(file: &mut File, reading: &Reading) -> Result<Sound> {
+    let batches = match file.open(reading)? {
+        Reader::Parquet(reader) => return Ok(Sound { rows: reader.metadata().num_rows(), warnings: reader.verify()? }),
+        // The other formats say nothing of their values, so decoding them is the whole check.
+        reader => reader.batches()?,
+    };
     let (mut rows, mut progress) = (0u64, Progress::new());
-    for batch in file.open(reading)?.batches()? {
+    for batch in batches {
         rows = rows.saturating_add(batch?.num_rows() as u64);
         progress.update(rows, None);
     }
-    Ok(rows)
+    Ok(Sound { rows, warnings: Vec::new() })
 }
 
-fn report(file: &File, outcome: &herringbone::Result<u64>) -> Json {
-    let detail = match outcome {
-        Ok(rows) => ("rows", (*rows).into()),
-        Err(error) => {
-            let members = [
-                ("message", error.message().into()),
-                ("row_group", error.row_group().into()),
-                ("column", error.column().into()),
-                ("page", error.page().into()),
-                ("row", error.row().into()),
-                ("line", error.line().into()),
-            ];
-            ("error", Json::object(members))
+fn report(file: &File, outcome: &herringbone::Result<Sound>) -> Json {
+    let mut members = vec![("file", file.name().into()), ("ok", outcome.is_ok().into())];
+    match outcome {
+        Ok(Sound { rows, warnings }) => {
+            members.extend([("rows", (*rows).into()), ("warnings", warnings.iter().map(describe).collect())]);
         }
-    };
-    Json::object([("file", file.name().into()), ("ok", outcome.is_ok().into()), detail])
+        Err(error) => members.push(("error", describe(error))),
+    }
+    Json::object(members)
+}
+
+fn describe(error: &Error) -> Json {
+    Json::object([
+        ("message", error.message().into()),
+        ("row_group", error.row_group().into()),
+        ("column", error.column().into()),
+        ("page", error.page().into()),
+        ("row", error.row().into()),
+        ("line", error.line().into()),
+    ])
 }

@@ -119,3 +119,20 @@ fn verify_goes_through_every_file_and_says_where_one_is_bad() {
     let reports: Vec<Value> = text(&output.stdout).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(json!([output.status.code(), reports[0]["error"]["row_group"], reports[1]["ok"]]), json!([1, 1, true]));
 }
+
+#[test]
+fn verify_fails_on_statistics_that_lie_and_warns_of_those_that_are_set_aside() {
+    let folder = Folder::new();
+    let batch = RecordBatch::from_columns([("n", Array::from_vec(vec![1000i64, 2000]))]).unwrap();
+    let mut writer = ParquetWriter::new(Vec::new(), batch.schema()).unwrap();
+    writer.write(&batch).unwrap();
+    let mut bytes = writer.finish().unwrap();
+    let maximum = bytes.windows(8).rposition(|window| window == 2000i64.to_le_bytes()).unwrap();
+    for (name, stated) in [("low.parquet", 1500i64), ("absurd.parquet", 5)] {
+        bytes[maximum..][..8].copy_from_slice(&stated.to_le_bytes());
+        folder.write(name, &bytes);
+    }
+    folder.assert_says("verify low.parquet", 1, "low.parquet, row group 0, column \"n\", page 0: a value is above");
+    folder.assert_says("verify absurd.parquet", 0, "warning: absurd.parquet, row group 0, column \"n\": the bounds");
+    assert_eq!(folder.json("verify --json absurd.parquet")[0]["warnings"][0]["column"], "n");
+}

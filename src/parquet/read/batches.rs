@@ -38,6 +38,8 @@ pub struct Batches {
     open: VecDeque<Group>,
     ready: VecDeque<RecordBatch>,
     workers: Vec<Worker>,
+    /// The bytes decoded so far, if the caller keeps them all.
+    kept: Option<usize>,
 }
 
 /// What is left of a query's offset and limit.
@@ -120,6 +122,7 @@ impl Batches {
             open: VecDeque::new(),
             ready: VecDeque::new(),
             workers: Vec::new(),
+            kept: keeps_all.then_some(0),
             file,
         })
     }
@@ -214,18 +217,28 @@ impl Batches {
             let guess: f64 =
                 steps.iter().zip(&self.open).map(|(rows, group)| rows.len() as f64 * group.row_bytes).sum();
             let expected = if is_one_row { usize::MAX } else { (guess * 4.0 + (128 << 20) as f64) as usize };
-            match self.decode(&steps, &Budget::new(expected, self.file.options.limits)) {
+            let budget = Budget::new(expected, self.file.options.limits);
+            match self.decode(&steps, &budget) {
                 // The rows are larger than the metadata let on, or than one array can hold.
                 Err(error) if error.kind() == ErrorKind::Limit && !is_one_row => {
                     self.window = window;
                     self.retreat(&mut steps);
                 }
-                result => break result?,
+                result => break result.and_then(|()| self.keep(budget.spent()))?,
             }
         }
         let is_done = self.filter.is_some() && self.window.limit == 0;
         self.open.retain(|group| !group.left.is_empty() && !is_done);
         Ok(!steps.is_empty())
+    }
+
+    /// Counts `bytes` more of a table that is read whole, and fails if it is bound to be too large.
+    fn keep(&mut self, bytes: usize) -> Result<()> {
+        let Some(kept) = &mut self.kept else { return Ok(()) };
+        *kept = kept.saturating_add(bytes);
+        let certain = self.open.iter().filter(|_| self.filter.is_none());
+        let to_come: f64 = certain.map(|group| group.left.len() as f64 * group.row_bytes).sum();
+        self.file.options.limits.check_table(kept.saturating_add(to_come as usize), self.file.input.size())
     }
 
     /// Gives back all but the first of `steps`, or else most of its rows.

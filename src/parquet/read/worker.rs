@@ -35,6 +35,10 @@ impl Budget {
         Self { spent: AtomicUsize::new(0), expected, limits }
     }
 
+    pub fn spent(&self) -> usize {
+        self.spent.load(Ordering::Relaxed)
+    }
+
     /// Raises `charged`, one output's share of the budget, to `size`.
     #[inline]
     pub fn charge(&self, charged: &mut usize, size: usize) -> Result<()> {
