@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ._errors import Error, TypeMismatchError
-from ._objects import derives
+from ._objects import derives, is_tensor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ def write(writer: Writer, data: Any) -> None:
     """Adds columns, rows or Arrow data."""
     if type(data) is dict:
         return _write_columns(writer, data.items())
-    if hasattr(data, "__arrow_c_stream__"):
+    # Without pyarrow, pandas has no Arrow stream to give.
+    if hasattr(data, "__arrow_c_stream__") and (_has_pyarrow() or not derives(type(data), "pandas", "DataFrame")):
         return writer.write_arrow(data)
     if hasattr(data, "keys"):
         return _write_columns(writer, ((name, data[name]) for name in data.keys()))
@@ -36,6 +37,11 @@ def write(writer: Writer, data: Any) -> None:
         # Rows that are in memory already can all be seen before the types are fixed.
         return writer.write_rows(_chain(first, items), isinstance(data, list | tuple))
     return _write_columns(writer, map(_pair, _chain(first, items)))
+
+
+def _has_pyarrow() -> bool:
+    """Whether pandas found pyarrow, which it imports if it can."""
+    return sys.modules.get("pyarrow") is not None
 
 
 def _chain(first: object, rest: Iterator[object]) -> Iterator[Any]:
@@ -71,12 +77,12 @@ def _column(values: Any) -> tuple[object, bool]:
     cls = type(values)
     if derives(cls, "pandas", "Series") or derives(cls, "pandas", "Index"):
         return _pandas_column(values)
-    if derives(cls, "numpy", "ndarray"):
+    if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
+        return values, True
+    if derives(cls, "numpy", "ndarray") or is_tensor(cls):
         from ._numpy import column
 
         return column(values), False
-    if hasattr(values, "__arrow_c_array__") or hasattr(values, "__arrow_c_stream__"):
-        return values, True
     if isinstance(values, set | frozenset):
         raise TypeMismatchError("a set has no order, so its values would not line up with the rows; pass a list")
     is_one_value = isinstance(values, str | bytes | bytearray | memoryview) or hasattr(values, "keys")
@@ -91,6 +97,6 @@ def _pandas_column(values: Any) -> tuple[object, bool]:
     if derives(type(values.dtype), "numpy", "dtype"):
         return _column(values.to_numpy())
     # The types that pandas adds to numpy's need pyarrow to cross as they are.
-    if sys.modules.get("pyarrow") and hasattr(values, "__arrow_c_stream__"):
+    if _has_pyarrow() and hasattr(values, "__arrow_c_stream__"):
         return values, True
     return _column(values.to_numpy(dtype=object, na_value=None))

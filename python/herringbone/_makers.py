@@ -6,13 +6,27 @@ import struct
 import warnings
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from ._errors import DataWarning, InvalidInputError
 
 _EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
 _NANOS = 1_000_000_000
+
+
+class Month(NamedTuple):
+    """An interval of months."""
+
+    months: int
+
+
+class DayTime(NamedTuple):
+    """An interval of days and milliseconds."""
+
+    days: int
+    milliseconds: int
 
 
 class MonthDayNano(NamedTuple):
@@ -35,9 +49,9 @@ def maker(kind: str, per_second: int, zone: str | None) -> Callable[[Any], objec
         case "time":
             return _time_maker(per_second)
         case "date32":
-            return lambda days: date(1970, 1, 1) + timedelta(days)
+            return _date
         case "date64":
-            return lambda millis: date(1970, 1, 1) + timedelta(millis // 86_400_000)
+            return lambda millis: _date(millis // 86_400_000)
         case "decimal":
             from decimal import Decimal
 
@@ -47,12 +61,17 @@ def maker(kind: str, per_second: int, zone: str | None) -> Callable[[Any], objec
 
             return lambda raw: UUID(bytes=raw)
         case "months":
-            return lambda raw: MonthDayNano(int.from_bytes(raw, "little", signed=True), 0, 0)
+            return lambda raw: Month(*struct.unpack("<i", raw))
         case "day_time":
-            return lambda raw: MonthDayNano(0, struct.unpack("<ii", raw)[0], struct.unpack("<ii", raw)[1] * 1_000_000)
+            return lambda raw: DayTime(*struct.unpack("<ii", raw))
         case "month_day_nano":
             return lambda raw: MonthDayNano(*struct.unpack("<iiq", raw))
     return bool
+
+
+@lru_cache(4096)
+def _date(days: int) -> date:
+    return date(1970, 1, 1) + timedelta(days)
 
 
 def _pandas() -> Any:
@@ -102,6 +121,6 @@ def _time_maker(per_second: int) -> Callable[[int], time]:
             raise OverflowError("it is not within a day")
         if rest:
             warnings.warn("`datetime.time` has no nanoseconds, so they are cut off", DataWarning, stacklevel=2)
-        return (_EPOCH + timedelta(microseconds=micros)).time()
+        return (_EPOCH + _MICROSECOND * micros).time()
 
     return make

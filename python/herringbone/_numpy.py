@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._errors import TypeMismatchError
 from ._native import DataType, Special
-from ._objects import simplify, type_named
+from ._objects import type_named
 
 _numeric_types = {
     np.dtype(name): type_named(name)
@@ -18,22 +18,19 @@ _numeric_types = {
 }
 
 
-def converter_for(cls: type) -> Callable[[Any], object]:
-    """The function that simplifies the cells of a class of numpy's."""
+def classify(cls: type) -> DataType | Callable[[Any], object]:
+    """What `_objects.classify` gives for a class of numpy's."""
     if issubclass(cls, np.ndarray):
-        return _cell
+        return type_named("list<null>") if cls is np.ndarray else cell
     if issubclass(cls, np.datetime64 | np.timedelta64):
         return _temporal
-    if issubclass(cls, np.bool_):
-        return bool
-    data_type, _ = _storage(np.dtype(cls))
-    if issubclass(cls, np.integer):
-        return lambda value: Special.integer(data_type, int(value))
-    return lambda value: Special.real(data_type, float(value))
+    return _storage(np.dtype(cls))[0]
 
 
 def column(array: NDArray[Any]) -> Special | Iterable[object]:
     """A column: one native array, or for text and objects an iterable of cells."""
+    # The rows of a matrix are matrices again, so only a masked array keeps its class.
+    array = array if hasattr(array, "mask") else np.asarray(array)
     if array.ndim == 0:
         raise TypeMismatchError("an array with no dimensions is one value, not a column; put it in a list")
     if array.dtype.kind not in "OUST":
@@ -47,20 +44,22 @@ def _objects(array: NDArray[Any]) -> Iterator[object]:
         yield from array[start : start + 4096].tolist()
 
 
-def _cell(array: NDArray[Any]) -> object:
-    if array.ndim == 0:
-        if np.ma.is_masked(array):
-            return None
-        return simplify(array[()])
-    values = column(array)
-    return values if isinstance(values, Special) else Special.items(list(values))
+def cell(array: NDArray[Any]) -> object:
+    """An array that is one value of a column."""
+    if array.ndim > 0:
+        values = column(array)
+        return values if isinstance(values, Special) else Special.items(tuple(values))
+    value = None if np.ma.is_masked(array) else array[()]
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        raise TypeMismatchError("an array with no dimensions holds another, or itself; pass the value inside")
+    return value
 
 
 def _temporal(value: Any) -> Special | None:
     if np.isnat(value):
         return None
     data_type, stored = _storage(value.dtype)
-    return Special.integer(data_type, int(_converted(np.asarray(value), stored).view("i8")))
+    return Special.temporal(data_type, int(_converted(np.asarray(value), stored).view("i8")))
 
 
 def _storage(dtype: np.dtype[Any]) -> tuple[DataType, np.dtype[Any]]:
@@ -80,13 +79,13 @@ def _storage(dtype: np.dtype[Any]) -> tuple[DataType, np.dtype[Any]]:
 
 
 def _converted(array: NDArray[Any], stored: np.dtype[Any]) -> NDArray[Any]:
-    """A copy of `array`, which its owner may change once we return, with the dtype `stored`."""
-    copy = np.array(array, dtype=stored, order="C")
+    """`array`, contiguous and with the dtype `stored`."""
+    converted = np.asarray(array, dtype=stored, order="C")
     if stored.kind in "Mm" and stored != array.dtype:
         # numpy wraps around where a finer unit overflows.
-        if not np.array_equal(copy.astype(array.dtype), array, equal_nan=True):
+        if not np.array_equal(converted.astype(array.dtype), array, equal_nan=True):
             raise TypeMismatchError(f"a value of numpy's {array.dtype} is outside the range of {stored}")
-    return copy
+    return converted
 
 
 def _native_array(array: NDArray[Any]) -> Special:
@@ -97,8 +96,7 @@ def _native_array(array: NDArray[Any]) -> Special:
         values = np.packbits(values, bitorder="little")
     elif stored.kind in "Mm":
         missing = np.isnat(values) if missing is None else missing | np.isnat(values)
-        values = values.view("i8")
-        values[missing] = 0
+        values = np.where(missing, 0, values.view("i8"))
         if stored == "M8[D]":
             days, values = values, values.astype("i4")
             if (days != values).any():

@@ -14,13 +14,11 @@ from ._native import DataType, Special
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from datetime import datetime, time
+    from datetime import datetime
     from typing import Any
 
     Converter = Callable[[Any], object]
 
-_BUILT_IN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
-_converters: dict[type, Converter] = {}
 _types: dict[str, DataType] = {}
 
 
@@ -43,14 +41,9 @@ def type_name(spec: object) -> str:
 
 
 def simplify(value: object) -> object:
-    """A value of an exact built-in type, or a `Special`, that stands for `value`."""
-    cls = type(value)
-    convert = _converters.get(cls)
-    if convert is None:
-        if len(_converters) > 1000:  # Classes can be made without end.
-            _converters.clear()
-        convert = _converters[cls] = _converter_for(cls)
-    return convert(value)
+    """`value` as a built-in object, if it is one that has to be converted."""
+    way = classify(type(value))
+    return value if isinstance(way, DataType) else way(value)
 
 
 def derives(cls: type, module: str, name: str) -> bool:
@@ -59,11 +52,10 @@ def derives(cls: type, module: str, name: str) -> bool:
     return isinstance(base, type) and issubclass(cls, base)
 
 
-def _converter_for(cls: type) -> Converter:
-    if cls in _BUILT_IN:
-        return lambda value: value
+def classify(cls: type) -> DataType | Converter:
+    """The type as which the native pass reads objects of `cls`, or a function that gives simpler ones."""
     if derives(cls, "enum", "Enum"):
-        return lambda member: simplify(member.value)
+        return lambda member: member.value
     if cls.__name__ in ("NAType", "NaTType") and cls.__module__.startswith("pandas"):
         return lambda _: None
     # These come before numpy, whose text and bytes derive from the built-in ones.
@@ -73,26 +65,53 @@ def _converter_for(cls: type) -> Converter:
         # A copy, since another thread may change the original.
         return lambda value: memoryview(value).tobytes()
     if derives(cls, "numpy", "generic") or derives(cls, "numpy", "ndarray"):
-        from ._numpy import converter_for
+        from ._numpy import classify
 
-        return converter_for(cls)
+        return classify(cls)
     if issubclass(cls, int):
         return int.__int__
     if issubclass(cls, float):
         return float.__float__
-    if issubclass(cls, list | tuple) or derives(cls, "collections", "deque") or cls is range:
+    if issubclass(cls, list | tuple | range) or derives(cls, "collections", "deque"):
         return list
     if issubclass(cls, dict) or derives(cls, "_collections_abc", "Mapping"):
         return dict
-    if derives(cls, "decimal", "Decimal") or derives(cls, "_decimal", "Decimal"):
-        return lambda value: Special.decimal(str(value))
+    if derives(cls, "decimal", "Decimal"):
+        decimal = sys.modules["decimal"].Decimal
+        return type_named("decimal(38, 0)") if cls is decimal else decimal
     if derives(cls, "uuid", "UUID"):
         return str
     if issubclass(cls, os.PathLike):
         return os.fsdecode
     if derives(cls, "PIL.Image", "Image"):
         return _encode_image
-    return _temporal_converter_for(cls) or _refuse
+    if way := _classify_temporal(cls):
+        return way
+    if hasattr(cls, "as_py"):  # A scalar of pyarrow's.
+        return lambda scalar: scalar.as_py()
+    if is_tensor(cls):
+        from numpy import asarray
+
+        return asarray
+    # A column of pyarrow, polars or pandas, or an `array.array`.
+    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(cls, name)), None)
+    return (lambda values: Special.items(tuple(getattr(values, method)()))) if method else _refuse
+
+
+def is_tensor(cls: type) -> bool:
+    """Whether `cls` is an array of PyTorch, JAX or the like, which numpy takes as it is."""
+    return hasattr(cls, "__dlpack__") and hasattr(cls, "__array__") and not hasattr(cls, "__arrow_c_array__")
+
+
+def plain_type(dtype: Any) -> DataType | None:
+    """The type of a dtype whose arrays hold just the bytes that Arrow's do."""
+    return type_named(dtype.name) if dtype.kind in "iuf" and dtype.isnative and dtype.itemsize <= 8 else None
+
+
+def array_cell(array: Any) -> object:
+    from ._numpy import cell
+
+    return cell(array)
 
 
 def _refuse(value: object) -> object:
@@ -104,60 +123,50 @@ def _refuse(value: object) -> object:
     )
 
 
-def _temporal_converter_for(cls: type) -> Converter | None:
-    from datetime import UTC, date, datetime, time, timedelta
+def _classify_temporal(cls: type) -> DataType | Converter | None:
+    from datetime import date, datetime, time, timedelta
 
-    naive_epoch, aware_epoch = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-    micro, days = timedelta(microseconds=1), naive_epoch.toordinal()
-    naive, date32, duration = type_named("timestamp[us]"), type_named("date32"), type_named("duration[us]")
-    integer = Special.integer
-
-    def timestamp(value: datetime) -> Special:
-        if value.utcoffset() is None:
-            return integer(naive, datetime.__sub__(value.replace(tzinfo=None), naive_epoch) // micro)
-        return integer(_timestamp_type(value, "us"), datetime.__sub__(value, aware_epoch) // micro)
-
-    if derives(cls, "pandas", "Timestamp"):
-        return lambda value: integer(_timestamp_type(value, _pandas_unit(value)), _pandas_ticks(value))
-    if derives(cls, "pandas", "Timedelta"):
-        return lambda value: integer(type_named(f"duration[{_pandas_unit(value)}]"), _pandas_ticks(value))
+    if derives(cls, "pandas", "Timestamp") or derives(cls, "pandas", "Timedelta"):
+        return _pandas_temporal
+    # A subclass may have its own arithmetic, so it is turned into its base.
     if issubclass(cls, datetime):
-        return lambda value: (
-            integer(naive, (value - naive_epoch) // micro) if value.tzinfo is None else timestamp(value)
-        )
-    if issubclass(cls, date):
-        return lambda value: integer(date32, value.toordinal() - days)
+        return type_named("timestamp[us]") if cls is datetime else lambda at: datetime.combine(at, datetime.timetz(at))
     if issubclass(cls, timedelta):
-        return lambda value: integer(duration, timedelta.__floordiv__(value, micro))
-    return _time if issubclass(cls, time) else None
+        return type_named("duration[us]") if cls is timedelta else timedelta.__pos__
+    if issubclass(cls, date):
+        return type_named("date32")
+    return type_named("time[us]") if issubclass(cls, time) else None
 
 
-def _pandas_unit(value: Any) -> str:
-    return "ns" if value.unit == "ns" else "us"
+def _pandas_temporal(value: Any) -> Special:
+    unit = "ns" if value.unit == "ns" else "us"
+    if not hasattr(value, "tzinfo"):
+        name = f"duration[{unit}]"
+    else:
+        name = f"timestamp[{unit}]" if value.tzinfo is None else f"timestamp[{unit}, tz={_zone_name(value)}]"
+    ticks = int(value.asm8.view("i8")) * {"s": 1_000_000, "ms": 1000}.get(value.unit, 1)
+    return Special.temporal(type_named(name), ticks)
 
 
-def _pandas_ticks(value: Any) -> int:
-    return int(value.asm8.view("i8")) * {"s": 1_000_000, "ms": 1000}.get(value.unit, 1)
+def epoch_and_zone(value: datetime) -> tuple[datetime, str | None]:
+    """The start of 1970 in a form that can be taken from `value`, and the name of its zone."""
+    from datetime import UTC, datetime
+
+    if value.utcoffset() is None:
+        return datetime(1970, 1, 1), None
+    return datetime(1970, 1, 1, tzinfo=UTC), _zone_name(value)
 
 
-def _time(value: time) -> Special:
-    if value.tzinfo is not None:
-        raise TypeMismatchError("no column type holds a time of day with a zone; drop the zone, or pass a datetime")
-    seconds = (value.hour * 60 + value.minute) * 60 + value.second
-    return Special.integer(type_named("time[us]"), seconds * 1_000_000 + value.microsecond)
-
-
-def _timestamp_type(value: datetime, unit: str) -> DataType:
-    offset, zone = value.utcoffset(), value.tzinfo
-    if offset is None:
-        return type_named(f"timestamp[{unit}]")
-    # zoneinfo and pytz know their names. Of any other zone, only the offset can be kept.
+def _zone_name(value: Any) -> str:
+    zone = value.tzinfo
+    # zoneinfo, pytz and dateutil each keep the name in their own place.
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
-    if not isinstance(name, str):
-        minutes, rest = divmod(abs(offset).total_seconds(), 60)
-        sign = "-" if offset.days < 0 else "+"
-        name = "UTC" if rest or not minutes else f"{sign}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
-    return type_named(f"timestamp[{unit}, tz={name}]")
+    name = name or str(getattr(zone, "_filename", "")).replace(os.sep, "/").partition("zoneinfo/")[2]
+    if name and isinstance(name, str):
+        return name
+    offset = zone.utcoffset(None)
+    minutes, rest = divmod(abs(offset).total_seconds(), 60) if offset else (0, 0)
+    return "UTC" if rest or not minutes else f"{'-' if offset.days < 0 else '+'}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
 
 
 def _encode_image(image: Any) -> dict[str, bytes | None]:

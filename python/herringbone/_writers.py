@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from _thread import RLock
+from _warnings import warn
 
 from . import _data, _native
 from ._files import open_writer, path_of, writer_at
@@ -17,7 +19,10 @@ if TYPE_CHECKING:
 
 
 class _Writer:
+    _closed = True
+
     def __init__(self, native: _native.Writer) -> None:
+        self._process = os.getpid()
         self._native = native
         self._lock = RLock()
         self._closed = False
@@ -60,6 +65,10 @@ class _Writer:
             self.close()
         else:
             self.abort()
+
+    def __del__(self) -> None:
+        if not self._closed and self._process == os.getpid():
+            warn(f"a {type(self).__name__} was never closed, so its rows are lost; use `with`", RuntimeWarning, 2)
 
 
 def _own(arguments: dict[str, Any]) -> dict[str, Any]:

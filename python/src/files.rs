@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 
 use crate::errors::{Carry, err, guard};
 use crate::gil::detached;
-use crate::memory::{Collected, share_bytes, to_bytes};
+use crate::memory::{share_bytes, to_bytes};
 
 /// Runs `call` with the GIL, on any thread.
 fn with_python<T>(call: impl FnOnce(Python<'_>) -> Result<T>) -> Result<T> {
@@ -91,7 +91,6 @@ impl Read for Stream {
 
 /// Where one file goes.
 pub enum Output {
-    Memory(Collected),
     Path(AtomicFile),
     /// A function that takes all of the `bytes` that it is given.
     Function(Py<PyAny>),
@@ -102,11 +101,10 @@ impl Write for Output {
         /// Keeps both the copy and a file object's time with the GIL short.
         const AT_ONCE: usize = 2 << 20;
         match self {
-            Self::Memory(memory) => memory.write(bytes),
             Self::Path(file) => file.write(bytes),
             Self::Function(write) => {
                 let part = &bytes[..bytes.len().min(AT_ONCE)];
-                with_python(|py| write.call1(py, (to_bytes(py, part)?,)).map(drop).carry())?;
+                with_python(|py| write.call1(py, (to_bytes(py, &[part])?,)).map(drop).carry())?;
                 Ok(part.len())
             }
         }

@@ -1,6 +1,7 @@
 //! `herringbone._native`: what the Python package cannot do, or not quickly, in Python.
 
 mod capsule;
+mod classes;
 mod dataset;
 mod errors;
 mod files;

@@ -1,29 +1,78 @@
-//! Large blocks of bytes across the border, without holding the GIL over a copy.
-#![allow(unsafe_code)]
+//! Large blocks of bytes across the border, without holding the GIL over a long copy.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::ptr;
 
-use herringbone::internal::BufferMut;
-use herringbone::{Buffer, Result};
+use herringbone::internal::{BufferMut, Data};
+use herringbone::{Array, Buffer, RecordBatch, Result};
 use pyo3::buffer::PyBuffer;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyMemoryView, PySlice};
 
 use crate::errors::{Carry, err};
+use crate::gil::Pacer;
 
 /// From this size a copy takes long enough to let other threads run beside it.
 pub const LARGE: usize = 4 << 20;
 
-/// An output in memory.
+/// An output in memory. What a writer passes on unchanged from its input (pictures in Parquet, all
+/// of an Arrow file) is only noted, so that it is copied once, into the final `bytes`.
 #[derive(Default)]
-pub struct Collected(pub BufferMut);
+pub struct Collected {
+    /// The large buffers of the input.
+    sources: Vec<Buffer>,
+    own: BufferMut,
+    /// Parts of the sources, each with the length that `own` had when it came.
+    noted: Vec<(usize, Buffer)>,
+}
+
+impl Collected {
+    /// An output for a file of `batches`.
+    pub fn for_batches(batches: &[RecordBatch]) -> Self {
+        let mut collected = Self::default();
+        batches.iter().flat_map(RecordBatch::columns).for_each(|array| collected.add_sources(array));
+        collected.sources.sort_by_key(|source| source.as_ptr());
+        collected
+    }
+
+    fn add_sources(&mut self, array: &Array) {
+        match array.data() {
+            Data::Fixed { values: data, .. } | Data::Bytes { data, .. } => self.sources.push(data.clone()),
+            Data::List { items, .. } | Data::FixedList { items, .. } => self.add_sources(items),
+            Data::Struct(children) => children.iter().for_each(|child| self.add_sources(child)),
+            _ => {}
+        }
+    }
+
+    /// `bytes` as a part of a source, if it is one.
+    fn find(&self, bytes: &[u8]) -> Option<Buffer> {
+        let Range { start, end } = bytes.as_ptr_range();
+        let source = self.sources[..self.sources.partition_point(|source| source.as_ptr() <= start)].last()?;
+        let offset = start.addr() - source.as_ptr().addr();
+        (end <= source.as_ptr_range().end).then(|| source.slice(offset..offset + bytes.len()))
+    }
+
+    /// All that was written, in order.
+    pub fn parts(&self) -> Vec<&[u8]> {
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for (position, part) in &self.noted {
+            parts.extend([&self.own[std::mem::replace(&mut done, *position)..*position], part]);
+        }
+        parts.push(&self.own[done..]);
+        parts
+    }
+}
 
 impl Write for Collected {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.extend(bytes)?;
+        const WORTH_NOTING: usize = 4096;
+        match (bytes.len() >= WORTH_NOTING).then(|| self.find(bytes)).flatten() {
+            Some(part) => self.noted.push((self.own.len(), part)),
+            None => self.own.extend(bytes)?,
+        }
         Ok(bytes.len())
     }
 
@@ -32,23 +81,37 @@ impl Write for Collected {
     }
 }
 
-/// A copy of `source` as `bytes`. PyO3's own ways touch every page with the GIL held.
-pub fn to_bytes<'py>(py: Python<'py>, source: &[u8]) -> Result<Bound<'py, PyBytes>> {
-    // SAFETY: a null pointer asks for uninitialised bytes, and a slice's length fits an `isize`. The
-    // result is a new reference to a `bytes`, or null with an exception set.
+/// `parts`, joined as `bytes`. PyO3's safe ways touch every page with the GIL held.
+#[allow(unsafe_code)]
+pub fn to_bytes<'py>(py: Python<'py>, parts: &[&[u8]]) -> Result<Bound<'py, PyBytes>> {
+    let len = parts.iter().try_fold(0isize, |len, part| len.checked_add_unsigned(part.len()));
+    let len = len.ok_or_else(|| err!(Limit, "the result is too large for a `bytes`"))?;
+    // SAFETY: a null pointer asks for uninitialised bytes. The result is a new reference to a
+    // `bytes`, or null with an exception set.
     let bytes = unsafe {
-        let object = ffi::PyBytes_FromStringAndSize(ptr::null(), source.len() as ffi::Py_ssize_t);
+        let object = ffi::PyBytes_FromStringAndSize(ptr::null(), len);
         Bound::from_owned_ptr_or_err(py, object).carry()?.cast_into_unchecked::<PyBytes>()
     };
     // SAFETY: the object is a `bytes`.
-    let address = unsafe { ffi::PyBytes_AsString(bytes.as_ptr()) }.expose_provenance();
+    let (address, len) = (unsafe { ffi::PyBytes_AsString(bytes.as_ptr()) }.expose_provenance(), len as usize);
     let fill = || {
-        let target = ptr::with_exposed_provenance_mut(address);
-        ask_for_huge_pages(target, source.len());
-        // SAFETY: the object has this many bytes there, and nobody else has seen it yet.
-        unsafe { ptr::copy_nonoverlapping(source.as_ptr(), target, source.len()) }
+        let mut target = ptr::with_exposed_provenance_mut::<u8>(address);
+        // Fresh memory is several times faster to fill in huge pages.
+        #[cfg(target_os = "linux")]
+        if len >= LARGE {
+            let skipped = target.align_offset(2 << 20);
+            // SAFETY: the range lies within the object, and this advice changes no byte.
+            unsafe { libc::madvise(target.add(skipped).cast(), len - skipped, libc::MADV_HUGEPAGE) };
+        }
+        for part in parts {
+            // SAFETY: the object has room for all the parts, and nobody else has seen it yet.
+            unsafe {
+                ptr::copy_nonoverlapping(part.as_ptr(), target, part.len());
+                target = target.add(part.len());
+            }
+        }
     };
-    if source.len() < LARGE {
+    if len < LARGE {
         fill()
     } else {
         py.detach(fill)
@@ -56,38 +119,22 @@ pub fn to_bytes<'py>(py: Python<'py>, source: &[u8]) -> Result<Bound<'py, PyByte
     Ok(bytes)
 }
 
-/// Fresh memory is several times faster to fill in huge pages.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
-fn ask_for_huge_pages(start: *mut u8, len: usize) {
-    #[cfg(target_os = "linux")]
-    if len >= LARGE {
-        let skipped = start.align_offset(2 << 20);
-        // SAFETY: the range lies within the caller's allocation, and this advice changes no byte.
-        unsafe { libc::madvise(start.add(skipped).cast(), len - skipped, libc::MADV_HUGEPAGE) };
-    }
-}
-
 /// The bytes of a `bytes`, without a copy.
 pub fn share_bytes(bytes: &Bound<'_, PyBytes>) -> Buffer {
     Buffer::from_owner(PyBackedBytes::from(bytes.clone()))
 }
 
-/// The bytes of an array that the package made for us, and that nothing else refers to.
-pub fn share_private(array: &Bound<'_, PyAny>) -> Result<Buffer> {
-    struct Private(PyBuffer<u8>);
-
-    impl AsRef<[u8]> for Private {
-        fn as_ref(&self) -> &[u8] {
-            // SAFETY: the buffer is contiguous and not empty, stays exported while this lives, and
-            // has no other user who could write to it.
-            unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), self.0.len_bytes()) }
-        }
+/// A copy of a flat buffer of bytes, which its owner is free to change afterwards.
+pub fn copy_buffer(source: &Bound<'_, PyAny>) -> Result<Buffer> {
+    const PART: usize = 1 << 20;
+    let (py, view) = (source.py(), PyMemoryView::from(source).carry()?);
+    let (len, mut pacer) = (view.len().carry()?, Pacer::new(py));
+    let mut copy = BufferMut::with_capacity(len)?;
+    for start in (0..len).step_by(PART) {
+        let end = len.min(start + PART);
+        let part = view.get_item(PySlice::new(py, start as isize, end as isize, 1)).carry()?;
+        PyBuffer::<u8>::get(&part).carry()?.copy_to_slice(py, copy.append(end - start)?).carry()?;
+        pacer.spend(end - start)?;
     }
-
-    let buffer = PyBuffer::<u8>::get(array).carry()?;
-    match (buffer.len_bytes(), buffer.is_c_contiguous()) {
-        (0, _) => Ok(Buffer::default()),
-        (_, true) => Ok(Buffer::from_owner(Private(buffer))),
-        _ => Err(err!(InvalidInput, "the array is not contiguous")),
-    }
+    Ok(copy.freeze())
 }

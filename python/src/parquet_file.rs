@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::query::{Batches, counts};
 use crate::schema::{PySchema, metadata_dict};
 use crate::table::PyTable;
-use crate::to_python::Converter;
+use crate::to_python::{Cells, Converter};
 
 /// A dict of Rust values, for the dataclasses of `herringbone._metadata`.
 macro_rules! dict {
@@ -116,9 +116,7 @@ impl PyParquetReader {
 fn describe_statistics<'py>(py: Python<'py>, statistics: &Statistics) -> Result<Bound<'py, PyDict>> {
     let value = |bound: Option<&Array>| {
         let Some(bound) = bound else { return py.None().into_bound_py_any(py).carry() };
-        let mut converter = Converter::new(py);
-        converter.prepare(&Field::new("", bound.data_type().clone(), true), bound)?;
-        converter.cell(bound, 0)
+        Converter::new(py).cell(&Cells::new(py, &Field::new("", bound.data_type().clone(), true), bound)?, 0)
     };
     dict!(py,
         min: value(statistics.min())?,

@@ -2,49 +2,41 @@
 
 use herringbone::{Array, Bitmap, DataType, Field, Result};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::errors::{err, guard};
-use crate::memory::share_private;
+use crate::memory::copy_buffer;
 use crate::schema::PyDataType;
 
 pub enum Value {
-    /// An integer of this type, or a date, time, timestamp or duration as this type holds it.
-    Int(i128, DataType),
-    Float(f64, DataType),
-    Decimal(String),
+    /// A date, timestamp or duration, as this type holds it.
+    Temporal(i64, DataType),
     /// The items of a list that stays native whatever the options say.
-    Items(Py<PyAny>),
+    Items(Py<PyTuple>),
     Array(Array),
 }
 
-/// A date, a decimal, a numpy value or the like.
+/// A moment or a span of pandas or numpy, or an array of numpy.
 #[pyclass(frozen, module = "herringbone._native")]
 pub struct Special(pub Value);
 
 #[pymethods]
 impl Special {
     #[staticmethod]
-    fn integer(data_type: &PyDataType, value: i128) -> Self {
-        Self(Value::Int(value, data_type.0.clone()))
+    fn temporal(data_type: &PyDataType, ticks: &Bound<'_, PyAny>) -> PyResult<Self> {
+        guard(ticks.py(), || {
+            let too_far = |_| err!(TypeMismatch, "the value is outside the range of {}; store a number", data_type.0);
+            Ok(Self(Value::Temporal(ticks.extract().map_err(too_far)?, data_type.0.clone())))
+        })
     }
 
     #[staticmethod]
-    fn real(data_type: &PyDataType, value: f64) -> Self {
-        Self(Value::Float(value, data_type.0.clone()))
-    }
-
-    #[staticmethod]
-    fn decimal(text: String) -> Self {
-        Self(Value::Decimal(text))
-    }
-
-    #[staticmethod]
-    fn items(items: Py<PyAny>) -> Self {
+    fn items(items: Py<PyTuple>) -> Self {
         Self(Value::Items(items))
     }
 
     /// An array of `shape`, whose further dimensions are fixed-size lists. `values` and the bitmap
-    /// `valid` are arrays of `uint8` that the caller must not keep.
+    /// `valid` are contiguous arrays of `uint8`.
     #[staticmethod]
     fn array(
         data_type: &PyDataType,
@@ -54,9 +46,9 @@ impl Special {
     ) -> PyResult<Self> {
         guard(values.py(), || {
             let count = slots(&shape)?;
-            let validity = valid.map(|valid| Bitmap::new(share_private(valid)?, 0, count)).transpose()?;
+            let validity = valid.map(|valid| Bitmap::new(copy_buffer(valid)?, 0, count)).transpose()?;
             let mut array =
-                Array::from_buffers(data_type.0.clone(), count, validity, &[share_private(values)?], Vec::new())?;
+                Array::from_buffers(data_type.0.clone(), count, validity, &[copy_buffer(values)?], Vec::new())?;
             for depth in (1..shape.len()).rev() {
                 let lists = DataType::FixedSizeList(Field::new("item", array.data_type().clone(), true), shape[depth]);
                 array = Array::from_buffers(lists, slots(&shape[..depth])?, None, &[], vec![array])?;

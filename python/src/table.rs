@@ -8,7 +8,7 @@ use crate::errors::{Carry, guard};
 use crate::gil::detached;
 use crate::memory::{Collected, to_bytes};
 use crate::schema::PySchema;
-use crate::to_python::{Converter, keys_of};
+use crate::to_python::{Cells, Converter, Record, check_keys};
 use crate::{capsule, repr};
 
 /// Columns in memory, in Arrow's layout.
@@ -47,18 +47,19 @@ impl PyTable {
     fn to_pydict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         guard(py, || {
             let (fields, columns, mut converter) = (self.0.schema().fields(), PyDict::new(py), Converter::new(py));
-            for ((index, field), key) in fields.iter().enumerate().zip(keys_of(py, fields)?) {
+            check_keys(fields)?;
+            for (index, field) in fields.iter().enumerate() {
                 let values = PyList::empty(py);
                 let mut convert = |array| {
-                    converter.prepare(field, array)?;
+                    let cells = Cells::new(py, field, array)?;
                     (0..array.len()).try_for_each(|row| {
-                        let value = converter.cell(array, row).map_err(|error| error.at_row(values.len() as u64))?;
+                        let value = converter.cell(&cells, row).map_err(|error| error.at_row(values.len() as u64))?;
                         values.append(value).carry()
                     })
                 };
                 let converted = self.0.batches().iter().try_for_each(|batch| convert(&batch.columns()[index]));
                 converted.map_err(|error| error.in_column(field.name()))?;
-                columns.set_item(key, values).carry()?;
+                columns.set_item(field.name(), values).carry()?;
             }
             Ok(columns)
         })
@@ -68,13 +69,10 @@ impl PyTable {
     fn to_pylist<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         guard(py, || {
             let (fields, rows, mut converter) = (self.0.schema().fields(), PyList::empty(py), Converter::new(py));
-            let keys = keys_of(py, fields)?;
             for batch in self.0.batches() {
-                for (field, array) in fields.iter().zip(batch.columns()) {
-                    converter.prepare(field, array).map_err(|error| error.in_column(field.name()))?;
-                }
+                let columns = Record::new(py, fields, batch.columns())?;
                 for row in 0..batch.num_rows() {
-                    let record = converter.record(&keys, batch.columns(), row);
+                    let record = converter.record(&columns, row);
                     rows.append(record.map_err(|error| error.at_row(rows.len() as u64))?).carry()?;
                 }
             }
@@ -101,12 +99,12 @@ impl PyTable {
         guard(py, || {
             let stream = detached(py, || {
                 let options = SerializeOptions::new().detect_media(false);
-                let mut writer = Writer::new(Collected::default(), Format::ArrowStream, &options)?;
+                let mut writer = Writer::new(Collected::for_batches(self.0.batches()), Format::ArrowStream, &options)?;
                 writer.write_all(self.0.clone().into_reader())?;
                 writer.finish()
             })?;
             let read = py.import("herringbone").and_then(|package| package.getattr("read_arrow")).carry()?;
-            Ok((read, (to_bytes(py, &stream.0)?,)))
+            Ok((read, (to_bytes(py, &stream.parts())?,)))
         })
     }
 

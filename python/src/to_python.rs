@@ -1,13 +1,15 @@
 //! The cells of arrays as the Python objects that pyarrow would give.
 
-use std::collections::HashMap;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::ptr;
 
-use herringbone::internal::BufferMut;
-use herringbone::internal::{Data, Scalar, write_fixed};
-use herringbone::{Array, DataType, Field, IntervalUnit, Result};
+use herringbone::internal::{BufferMut, Data, Scalar, write_fixed};
+use herringbone::{Array, Bitmap, DataType, Field, IntervalUnit, Result};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyArithmeticError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyList, PyString, PyTuple};
 
 use crate::errors::{Carry, carried, err};
 use crate::gil::Pacer;
@@ -15,146 +17,238 @@ use crate::memory::to_bytes;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// What the cells of one array need, worked out once.
-enum Aid<'py> {
-    /// Makes the object from the cell's number, text or bytes.
-    Maker(Object<'py>),
-    Keys(Vec<Bound<'py, PyString>>),
+/// An array, with the way to convert its cells worked out once.
+pub struct Cells<'a, 'py> {
+    array: &'a Array,
+    way: Way<'a, 'py>,
 }
 
-/// Converts the cells of some arrays, and of the arrays inside those.
+enum Way<'a, 'py> {
+    Bool(&'a Bitmap),
+    Int32(&'a [i32]),
+    Int64(&'a [i64]),
+    Float32(&'a [f32]),
+    Float64(&'a [f64]),
+    Text,
+    /// Any other number, the digits of a decimal, or else the bytes.
+    Stored,
+    /// What is stored goes through a function of `herringbone._makers`.
+    Made(Object<'py>),
+    List(Box<Cells<'a, 'py>>),
+    /// The entries of a map.
+    Pairs(Vec<Cells<'a, 'py>>),
+    Struct(Record<'a, 'py>),
+    /// The values are in other arrays, behind keys, runs or a union. Where there is one such array
+    /// and its objects cannot change, each is made once and `shared`.
+    Elsewhere {
+        holders: Vec<Cells<'a, 'py>>,
+        shared: Vec<OnceCell<Object<'py>>>,
+    },
+}
+
+/// Named arrays whose rows become dicts.
+pub struct Record<'a, 'py> {
+    members: Vec<(Bound<'py, PyString>, Cells<'a, 'py>)>,
+    /// A dict with all the keys. Copying it is faster than growing a new one.
+    blank: Bound<'py, PyDict>,
+}
+
+/// Refuses names that a dict cannot tell apart.
+pub fn check_keys(fields: &[Field]) -> Result<()> {
+    let mut seen = HashSet::new();
+    match fields.iter().find(|field| !seen.insert(field.name())) {
+        Some(field) => Err(err!(InvalidInput, "the name {:?} is repeated, so a dict would lose a value", field.name())),
+        None => Ok(()),
+    }
+}
+
+impl<'a, 'py> Record<'a, 'py> {
+    pub fn new(py: Python<'py>, fields: &[Field], arrays: &'a [Array]) -> Result<Self> {
+        check_keys(fields)?;
+        let blank = PyDict::new(py);
+        let member = |(field, array): (&Field, _)| {
+            let key = PyString::new(py, field.name());
+            blank.set_item(&key, py.None()).carry()?;
+            Ok((key, Cells::new(py, field, array).map_err(|error| error.in_column(field.name()))?))
+        };
+        Ok(Self { members: fields.iter().zip(arrays).map(member).collect::<Result<_>>()?, blank })
+    }
+}
+
+impl<'a, 'py> Cells<'a, 'py> {
+    pub fn new(py: Python<'py>, field: &Field, array: &'a Array) -> Result<Self> {
+        let (data_type, fields) = (array.data_type(), array.data_type().children());
+        let way = match (array.data(), data_type) {
+            (Data::Null | Data::Dictionary { .. } | Data::RunEnd { .. } | Data::Union { .. }, _) => {
+                let mut holders = Vec::new();
+                Self::find_holders(py, field, array, &mut holders)?;
+                let shared = match &holders[..] {
+                    [Self { array: only, .. }] if only.data_type().children().is_empty() => only.len().min(array.len()),
+                    _ => 0,
+                };
+                Way::Elsewhere { holders, shared: vec![OnceCell::new(); shared.min(1 << 20)] }
+            }
+            (Data::List { items, .. }, DataType::Map(..)) => {
+                let Data::Struct(parts) = items.data() else { unreachable!("the entries of a map are a struct") };
+                let parts = items.data_type().children().iter().zip(parts);
+                let parts = parts.map(|(field, part)| Self::new(py, field, part)).collect::<Result<_>>()?;
+                Way::List(Box::new(Self { array: items, way: Way::Pairs(parts) }))
+            }
+            (Data::List { items, .. } | Data::ListView { items, .. } | Data::FixedList { items, .. }, _) => {
+                Way::List(Box::new(Self::new(py, &fields[0], items)?))
+            }
+            (Data::Struct(children), _) => Way::Struct(Record::new(py, fields, children)?),
+            (Data::Bits(bits), _) => Way::Bool(bits),
+            (_, DataType::Int32) => Way::Int32(array.values().unwrap_or_default()),
+            (_, DataType::Int64) => Way::Int64(array.values().unwrap_or_default()),
+            (_, DataType::Float32) => Way::Float32(array.values().unwrap_or_default()),
+            (_, DataType::Float64) => Way::Float64(array.values().unwrap_or_default()),
+            _ if data_type.is_text() => Way::Text,
+            _ => maker(py, field, data_type)?.map_or(Way::Stored, Way::Made),
+        };
+        Ok(Self { array, way })
+    }
+
+    fn find_holders(py: Python<'py>, field: &Field, array: &'a Array, found: &mut Vec<Self>) -> Result<()> {
+        let fields = array.data_type().children();
+        match array.data() {
+            Data::Null => Ok(()),
+            Data::Dictionary { values, .. } => Self::find_holders(py, field, values, found),
+            Data::RunEnd { values, .. } => Self::find_holders(py, &fields[1], values, found),
+            Data::Union { children, .. } => {
+                fields.iter().zip(children).try_for_each(|(field, child)| Self::find_holders(py, field, child, found))
+            }
+            _ => Self::new(py, field, array).map(|cells| found.push(cells)),
+        }
+    }
+}
+
+/// The function that makes objects of what a type stores, unless that is the object already.
+fn maker<'py>(py: Python<'py>, field: &Field, data_type: &DataType) -> Result<Option<Object<'py>>> {
+    use DataType::*;
+    let (kind, unit, zone) = match (data_type, field.extension_name()) {
+        (FixedSizeBinary(16), Some("arrow.uuid")) => ("uuid", None, None),
+        (Int8, Some("arrow.bool8")) => ("bool", None, None),
+        (Date32, _) => ("date32", None, None),
+        (Date64, _) => ("date64", None, None),
+        (Time(unit), _) => ("time", Some(unit), None),
+        (Timestamp(unit, zone), _) => ("timestamp", Some(unit), zone.as_deref()),
+        (Duration(unit), _) => ("duration", Some(unit), None),
+        (Interval(IntervalUnit::YearMonth), _) => ("months", None, None),
+        (Interval(IntervalUnit::DayTime), _) => ("day_time", None, None),
+        (Interval(_), _) => ("month_day_nano", None, None),
+        _ if data_type.decimal().is_some() => ("decimal", None, None),
+        _ => return Ok(None),
+    };
+    let arguments = (kind, unit.map_or(1, |unit| unit.per_second()), zone);
+    py.import("herringbone._makers").and_then(|makers| makers.call_method1("maker", arguments)).map(Some).carry()
+}
+
+/// Makes the objects, and lets other threads run meanwhile.
 pub struct Converter<'py> {
     py: Python<'py>,
     pacer: Pacer<'py>,
-    /// By the address of the array, which is all that is left of the way through a dictionary or union.
-    aids: HashMap<*const Array, Aid<'py>>,
+    /// The items of the lists that are being made, so that each list is allocated once.
+    items: Vec<Object<'py>>,
     digits: BufferMut,
-}
-
-/// The names of `fields` as the keys of a dict, which cannot repeat.
-pub fn keys_of<'py>(py: Python<'py>, fields: &[Field]) -> Result<Vec<Bound<'py, PyString>>> {
-    let mut seen = std::collections::HashSet::new();
-    match fields.iter().find(|field| !seen.insert(field.name())) {
-        Some(field) => Err(err!(InvalidInput, "the name {:?} is repeated, so a dict would lose a value", field.name())),
-        None => Ok(fields.iter().map(|field| PyString::new(py, field.name())).collect()),
-    }
 }
 
 impl<'py> Converter<'py> {
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, pacer: Pacer::new(py), aids: HashMap::new(), digits: BufferMut::new() }
+        Self { py, pacer: Pacer::new(py), items: Vec::new(), digits: BufferMut::new() }
     }
 
-    /// Gets ready for the cells of `array`, which must stay where it is until they are converted.
-    pub fn prepare(&mut self, field: &Field, array: &Array) -> Result<()> {
-        use DataType::*;
-        let (data_type, fields) = (array.data_type(), array.data_type().children());
-        let (kind, unit, zone) = match (array.data(), data_type, field.extension_name()) {
-            (Data::Dictionary { values, .. }, ..) => return self.prepare(field, values),
-            (Data::RunEnd { values, .. }, ..) => return self.prepare(&fields[1], values),
-            (Data::List { items, .. }, Map(..), _) => return self.prepare_children(items),
-            (Data::List { items, .. } | Data::ListView { items, .. } | Data::FixedList { items, .. }, ..) => {
-                return self.prepare(&fields[0], items);
-            }
-            (Data::Struct(_), ..) => {
-                self.aids.insert(array, Aid::Keys(keys_of(self.py, fields)?));
-                return self.prepare_children(array);
-            }
-            (Data::Union { .. }, ..) => return self.prepare_children(array),
-            (_, FixedSizeBinary(16), Some("arrow.uuid")) => ("uuid", None, None),
-            (_, Int8, Some("arrow.bool8")) => ("bool", None, None),
-            (_, Date32, _) => ("date32", None, None),
-            (_, Date64, _) => ("date64", None, None),
-            (_, Time(unit), _) => ("time", Some(unit), None),
-            (_, Timestamp(unit, zone), _) => ("timestamp", Some(unit), zone.as_deref()),
-            (_, Duration(unit), _) => ("duration", Some(unit), None),
-            (_, Interval(IntervalUnit::YearMonth), _) => ("months", None, None),
-            (_, Interval(IntervalUnit::DayTime), _) => ("day_time", None, None),
-            (_, Interval(_), _) => ("month_day_nano", None, None),
-            _ if data_type.decimal().is_some() => ("decimal", None, None),
-            _ => return Ok(()),
-        };
-        let arguments = (kind, unit.map_or(1, |unit| unit.per_second()), zone);
-        let maker = self.py.import("herringbone._makers").and_then(|makers| makers.call_method1("maker", arguments));
-        self.aids.insert(array, Aid::Maker(maker.carry()?));
-        Ok(())
-    }
-
-    fn prepare_children(&mut self, array: &Array) -> Result<()> {
-        let (Data::Struct(children) | Data::Union { children, .. }) = array.data() else { return Ok(()) };
-        array.data_type().children().iter().zip(children).try_for_each(|(field, child)| self.prepare(field, child))
-    }
-
-    /// The cell at `row` of a prepared array.
-    pub fn cell(&mut self, array: &Array, row: usize) -> Result<Object<'py>> {
+    /// The object for one cell.
+    #[inline(always)]
+    pub fn cell(&mut self, cells: &Cells<'_, 'py>, row: usize) -> Result<Object<'py>> {
         let py = self.py;
         self.pacer.spend(Pacer::VALUE)?;
-        let Some((array, slot)) = array.resolve(row) else { return Ok(py.None().into_bound(py)) };
-        let plain = match Scalar::of(array, slot) {
-            Some(Scalar::Bool(bool)) => return bool.into_bound_py_any(py).carry(),
-            Some(Scalar::Float(float, _)) => return float.into_bound_py_any(py).carry(),
-            Some(Scalar::Text(text)) => {
+        if cells.array.validity().is_some_and(|validity| !validity.get(row)) {
+            return Ok(py.None().into_bound(py));
+        }
+        match cells.way {
+            Way::Bool(bits) => bits.get(row).into_bound_py_any(py).carry(),
+            Way::Int32(ints) => ints[row].into_bound_py_any(py).carry(),
+            Way::Int64(ints) => ints[row].into_bound_py_any(py).carry(),
+            Way::Float32(floats) => Ok(PyFloat::new(py, floats[row].into()).into_any()),
+            Way::Float64(floats) => Ok(PyFloat::new(py, floats[row]).into_any()),
+            _ => self.other_cell(cells, row),
+        }
+    }
+
+    fn other_cell(&mut self, Cells { array, way }: &Cells<'_, 'py>, row: usize) -> Result<Object<'py>> {
+        let py = self.py;
+        match way {
+            Way::Text => {
+                let text = array.bytes_at(row).unwrap_or_default();
                 self.pacer.spend(text.len())?;
-                return Ok(PyString::from_bytes(py, text.as_bytes()).carry()?.into_any());
+                Ok(PyString::from_bytes(py, text).carry()?.into_any())
             }
-            Some(Scalar::Int(int, DataType::UInt64)) => return (int as u64).into_bound_py_any(py).carry(),
-            Some(Scalar::Int(int, DataType::Int8)) => (int as i64).into_bound_py_any(py).carry()?,
-            Some(Scalar::Int(int, _)) => return (int as i64).into_bound_py_any(py).carry(),
-            Some(Scalar::Temporal(ticks, _)) => ticks.into_bound_py_any(py).carry()?,
-            _ => match array.bytes_at(slot) {
-                Some(bytes) if array.data_type().decimal().is_some() => {
-                    self.digits.clear();
-                    write_fixed(array.data_type(), bytes, &mut self.digits)?;
-                    PyString::from_bytes(py, &self.digits).carry()?.into_any()
+            Way::Made(maker) => {
+                let stored = self.stored(array, row)?;
+                maker.call1((&stored,)).map_err(|exception| match exception.is_instance_of::<PyArithmeticError>(py) {
+                    true => err!(
+                        InvalidInput,
+                        "no Python object holds the {} {stored} ({}); take the table as Arrow data",
+                        array.data_type(),
+                        exception.value(py)
+                    ),
+                    false => carried(exception),
+                })
+            }
+            Way::List(items) => {
+                let start = self.items.len();
+                for item in array.slot_items(row).map_or(0..0, |(_, range)| range) {
+                    let item = self.cell(items, item)?;
+                    self.items.push(item);
                 }
-                Some(bytes) => self.pacer.spend(bytes.len()).and_then(|()| to_bytes(py, bytes))?.into_any(),
-                None => return self.nested(array, slot),
-            },
-        };
-        match self.aids.get(&std::ptr::from_ref(array)) {
-            Some(Aid::Maker(maker)) => maker.call1((&plain,)).map_err(|exception| {
-                if !exception.is_instance_of::<pyo3::exceptions::PyArithmeticError>(py) {
-                    return carried(exception);
+                Ok(PyList::new(py, self.items.drain(start..)).carry()?.into_any())
+            }
+            Way::Pairs(parts) => {
+                Ok(PyTuple::new(py, [self.cell(&parts[0], row)?, self.cell(&parts[1], row)?]).carry()?.into_any())
+            }
+            Way::Struct(record) => self.record(record, row),
+            Way::Elsewhere { holders, shared } => {
+                let Some((holder, slot)) = array.resolve(row) else { return Ok(py.None().into_bound(py)) };
+                if let Some(object) = shared.get(slot).and_then(OnceCell::get) {
+                    return Ok(object.clone());
                 }
-                let (data_type, why) = (array.data_type(), exception.value(py));
-                err!(
-                    InvalidInput,
-                    "no Python object holds the {data_type} {plain} ({why}); take the table as Arrow data"
-                )
-            }),
-            _ => Ok(plain),
+                let cells = holders.iter().find(|cells| ptr::eq(cells.array, holder)).expect("every holder was found");
+                let object = self.cell(cells, slot)?;
+                Ok(shared.get(slot).map_or(&object, |cell| cell.get_or_init(|| object.clone())).clone())
+            }
+            _ => self.stored(array, row),
         }
     }
 
-    fn nested(&mut self, array: &Array, slot: usize) -> Result<Object<'py>> {
-        if let (Data::Struct(children), Some(Aid::Keys(keys))) =
-            (array.data(), self.aids.get(&std::ptr::from_ref(array)))
-        {
-            return self.record(&keys.clone(), children, slot);
+    fn stored(&mut self, array: &Array, row: usize) -> Result<Object<'py>> {
+        let py = self.py;
+        match Scalar::of(array, row) {
+            Some(Scalar::Float(float, _)) => float.into_bound_py_any(py).carry(),
+            Some(Scalar::Int(int, DataType::UInt64)) => (int as u64).into_bound_py_any(py).carry(),
+            Some(Scalar::Int(int, _)) => (int as i64).into_bound_py_any(py).carry(),
+            Some(Scalar::Temporal(ticks, _)) => ticks.into_bound_py_any(py).carry(),
+            _ if array.data_type().decimal().is_some() => {
+                self.digits.clear();
+                write_fixed(array.data_type(), array.bytes_at(row).unwrap_or_default(), &mut self.digits)?;
+                Ok(PyString::from_bytes(py, &self.digits).carry()?.into_any())
+            }
+            _ => {
+                let bytes = array.bytes_at(row).unwrap_or_default();
+                self.pacer.spend(bytes.len())?;
+                Ok(to_bytes(py, &[bytes])?.into_any())
+            }
         }
-        let list = PyList::empty(self.py);
-        let Some((items, range)) = array.slot_items(slot) else { return Ok(list.into_any()) };
-        for item in range {
-            let value = match (array.data_type(), items.data()) {
-                (DataType::Map(..), Data::Struct(parts)) => {
-                    let pair = [self.cell(&parts[0], item)?, self.cell(&parts[1], item)?];
-                    PyTuple::new(self.py, pair).carry()?.into_any()
-                }
-                _ => self.cell(items, item)?,
-            };
-            list.append(value).carry()?;
-        }
-        Ok(list.into_any())
     }
 
-    /// The dict of `row` of `columns`.
-    pub fn record(&mut self, keys: &[Bound<'py, PyString>], columns: &[Array], row: usize) -> Result<Object<'py>> {
-        let record = PyDict::new(self.py);
+    /// The dict for one row.
+    pub fn record(&mut self, record: &Record<'_, 'py>, row: usize) -> Result<Object<'py>> {
         self.pacer.spend(Pacer::VALUE)?;
-        for (key, column) in keys.iter().zip(columns) {
-            let value = self.cell(column, row).map_err(|error| error.in_column(key))?;
-            record.set_item(key, value).carry()?;
+        let dict = record.blank.copy().carry()?;
+        for (key, cells) in &record.members {
+            let value = self.cell(cells, row).map_err(|error| error.in_column(key))?;
+            dict.set_item(key, value).carry()?;
         }
-        Ok(record.into_any())
+        Ok(dict.into_any())
     }
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use herringbone::internal::{Column, Destination, Intake, OneFile, Shards};
-use herringbone::{Array, AtomicFile, BatchReader, Field, Format, Result, Table};
+use herringbone::{
+    Array, AtomicFile, BatchReader, Field, Format, RecordBatch, Result, Schema, SerializeOptions, Table,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -20,8 +22,38 @@ use crate::special::{Special, Value};
 use crate::table::PyTable;
 
 enum Target {
+    Memory(Box<Deferred>),
     File(OneFile<Output>),
     Shards(Box<Shards>),
+}
+
+/// The batches of a file in memory. They are encoded at the end, when [`Collected`] can know them all.
+struct Deferred {
+    format: Format,
+    options: SerializeOptions,
+    schema: Schema,
+    batches: Vec<RecordBatch>,
+}
+
+impl Destination for Deferred {
+    fn start(&mut self, schema: &Schema) -> Result<()> {
+        self.schema = schema.clone();
+        Ok(())
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.batches.push(batch.clone());
+        Ok(())
+    }
+}
+
+impl Deferred {
+    fn encode(self) -> Result<Collected> {
+        let mut file = OneFile::new(Collected::for_batches(&self.batches), self.format, &self.options);
+        file.start(&self.schema)?;
+        self.batches.iter().try_for_each(|batch| file.write(batch))?;
+        file.finish()
+    }
 }
 
 struct Open {
@@ -32,6 +64,7 @@ struct Open {
 impl Target {
     fn destination(&mut self) -> &mut dyn Destination {
         match self {
+            Self::Memory(deferred) => &mut **deferred,
             Self::File(file) => file,
             Self::Shards(shards) => &mut **shards,
         }
@@ -64,7 +97,7 @@ impl PyWriter {
     fn start(
         format: Format,
         options: &Options<'_>,
-        target: impl FnOnce(&herringbone::SerializeOptions) -> Result<Target>,
+        target: impl FnOnce(&SerializeOptions) -> Result<Target>,
     ) -> Result<Self> {
         let options = options.for_writing(format)?;
         let open = Open { intake: Intake::new(format, &options)?, target: target(&options)? };
@@ -112,7 +145,13 @@ impl Drop for PyWriter {
 impl PyWriter {
     #[staticmethod]
     fn to_memory(format: &str, options: Bound<'_, PyDict>) -> PyResult<Self> {
-        Self::one_file(format, Options(options), || Ok(Output::Memory(Collected::default())))
+        guard(options.py(), || {
+            let format = format_named(format)?;
+            Self::start(format, &Options(options), |options| {
+                let (options, schema, batches) = (options.clone(), Schema::default(), Vec::new());
+                Ok(Target::Memory(Box::new(Deferred { format, options, schema, batches })))
+            })
+        })
     }
 
     #[staticmethod]
@@ -206,6 +245,7 @@ impl PyWriter {
         guard(py, || {
             let target = self.close(py)?;
             detached(py, || match target {
+                Target::Memory(_) => Ok(Vec::new()),
                 Target::Shards(shards) => shards.finish(),
                 Target::File(file) => match file.finish()? {
                     Output::Path(file) => file.commit().map(|()| Vec::new()),
@@ -218,14 +258,17 @@ impl PyWriter {
     /// Ends an output in memory and gives its bytes, which also go to `path` if there is one.
     fn finish_bytes<'py>(&mut self, py: Python<'py>, path: Option<PathBuf>) -> PyResult<Bound<'py, PyBytes>> {
         guard(py, || {
-            let not_in_memory = || err!(InvalidInput, "this writer's output is not in memory");
-            let Target::File(file) = self.close(py)? else { return Err(not_in_memory()) };
-            let Output::Memory(Collected(bytes)) = detached(py, || file.finish())? else { return Err(not_in_memory()) };
-            let object = to_bytes(py, &bytes)?;
+            let Target::Memory(deferred) = self.close(py)? else {
+                return Err(err!(InvalidInput, "this writer's output is not in memory"));
+            };
+            let collected = detached(py, || deferred.encode())?;
+            let object = to_bytes(py, &collected.parts())?;
+            let bytes = object.as_bytes();
             detached(py, move || {
+                drop(collected);
                 let Some(path) = path else { return Ok(()) };
                 let mut file = AtomicFile::create(path)?;
-                file.write_all(&bytes)?;
+                file.write_all(bytes)?;
                 file.commit()
             })?;
             Ok(object)

@@ -58,7 +58,7 @@ impl Column {
     }
 
     /// Adds the one value that `push` gives to a builder. It may be called twice.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut push: impl FnMut(&mut Builder) -> Result<()>) -> Result<()> {
         let row = self.builder.len();
         let result = push(&mut self.builder);

@@ -5,6 +5,7 @@ mod column;
 mod data_value;
 mod features;
 mod half;
+mod names;
 pub(crate) mod parse;
 pub(crate) mod print;
 mod read_back;

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::builder::Names;
 use super::features::Tags;
+use super::names::Names;
 use super::split::into_batches;
 use super::{Column, DataValue, Features, Rules};
 use crate::array::{RecordBatch, Table};
@@ -105,6 +105,9 @@ impl TableBuilder {
     #[inline]
     pub fn end_row(&mut self) -> Result<()> {
         if self.named.len() < self.columns.len() {
+            if self.settled.is_none() && self.given.len() < self.columns.len() {
+                self.names.check_not_sparse(self.rows)?;
+            }
             self.columns.iter_mut().try_for_each(|column| column.pad_to(self.rows + 1))?;
         }
         self.end_group(self.rows + 1);

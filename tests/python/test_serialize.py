@@ -67,7 +67,7 @@ def test_the_positional_arguments_are_the_contract():
     assert [positional(function) for function in SERIALIZERS] == [[*shared, ("hf_image_struct", True)], shared, shared]
 
 
-@pytest.mark.parametrize(("serialize", "magic"), zip(SERIALIZERS, [b"PAR1", b"ARROW1", b'{"b":1'], strict=True))
+@pytest.mark.parametrize(("serialize", "magic"), [*zip(SERIALIZERS, [b"PAR1", b"ARROW1", b'{"b":1'], strict=True)])
 def test_the_bytes_are_returned_and_also_written(serialize, magic, tmp_path):
     path = tmp_path / "new" / "folders" / "file"
     data = serialize([("b", [1]), ("a", (2,))], path)

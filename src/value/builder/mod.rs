@@ -15,10 +15,12 @@ mod printing;
 mod scalars;
 mod temporal;
 
+use std::mem::discriminant;
+
 pub(super) use self::json::is_container;
-pub(super) use self::nested::Names;
 use self::printing::Level;
 use super::features::is_media_struct;
+use super::names::Names;
 use super::{Scalar, is_json};
 use crate::array::{BytesBuilder, ValidityBuilder};
 use crate::buffer::{BitmapMut, BufferMut};
@@ -323,6 +325,10 @@ impl Builder {
     pub fn push_int(&mut self, value: i64) -> Result<()> {
         match self.kind {
             Kind::Int64 => self.store(value),
+            Kind::Float64 if value.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS => self.store(value as f64),
+            Kind::Number if self.is_given_as(&DataType::Int32) && i32::try_from(value).is_ok() => {
+                self.store(value as i32)
+            }
             _ => self.push(Scalar::Int(value.into(), &DataType::Int64)),
         }
     }
@@ -332,8 +338,17 @@ impl Builder {
     pub fn push_float(&mut self, value: f64) -> Result<()> {
         match self.kind {
             Kind::Float64 => self.store(value),
+            Kind::Number if self.is_given_as(&DataType::Float32) && (value as f32).is_finite() => {
+                self.store(value as f32)
+            }
             _ => self.push(Scalar::Float(value, &DataType::Float64)),
         }
+    }
+
+    /// Whether the caller asked for `plain`, a type with no parameters.
+    #[inline]
+    fn is_given_as(&self, plain: &DataType) -> bool {
+        self.origin == Origin::Given && discriminant(&self.stored) == discriminant(plain)
     }
 
     /// Adds text.
@@ -377,9 +392,10 @@ impl Builder {
     fn make_room(&mut self, bytes: usize) -> Result<()> {
         check_value_size(bytes)?;
         let needed = self.data.len() + bytes;
-        let predicted = (needed / (self.len() + 1) + 1).saturating_mul(self.expected_len / 8 * 9);
+        let predicted = (needed / (self.len() + 1) + 1).saturating_mul(self.expected_len / 16 * 17);
         // One large value among small ones predicts far too much, so that is capped, and may fail.
-        let wanted = predicted.min(needed.saturating_mul(32)).max(needed) - self.data.len();
+        let most = needed.saturating_mul(if self.len() < 16 { 32 } else { 256 });
+        let wanted = predicted.min(most).max(needed) - self.data.len();
         self.data.reserve(wanted).or_else(|_| self.data.reserve(bytes))
     }
 

@@ -1,7 +1,5 @@
 //! Lists, structs, maps and the media struct.
 
-use std::collections::HashMap;
-
 use super::printing::Bracket;
 use super::{Builder, Kind, Origin, check_value_size};
 use crate::error::{Error, Result, ensure, err};
@@ -10,43 +8,6 @@ use crate::media::Media;
 use crate::schema::{DataType, no_such_column};
 use crate::value::Scalar;
 use crate::value::features::{Found, media_struct, not_like_the_first};
-
-/// Finds fields by name, quickly where they come in the same order each time.
-#[derive(Debug, Default)]
-pub(in crate::value) struct Names {
-    names: Vec<Box<str>>,
-    positions: HashMap<Box<str>, usize>,
-    /// The position after the one last found.
-    next: usize,
-}
-
-impl Names {
-    #[inline]
-    pub fn find(&mut self, name: &str) -> Option<usize> {
-        let guess = if self.next < self.names.len() { self.next } else { 0 };
-        let position = match self.names.get(guess) {
-            Some(guessed) if **guessed == *name => guess,
-            _ => *self.positions.get(name)?,
-        };
-        self.next = position + 1;
-        Some(position)
-    }
-
-    pub fn add(&mut self, name: &str) -> usize {
-        self.positions.entry(name.into()).or_insert(self.names.len());
-        self.names.push(name.into());
-        self.next = self.names.len();
-        self.next - 1
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.positions.contains_key(name)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(|name| &**name)
-    }
-}
 
 impl Builder {
     pub(super) fn add_child(&mut self, child: Self) -> usize {
@@ -229,6 +190,9 @@ impl Builder {
             return self.end_list();
         }
         self.open = false;
+        if self.origin == Origin::Inferring {
+            self.names.check_not_sparse(self.len())?;
+        }
         if self.has_required {
             let lacking = |child: &&Self| child.len() <= self.len() && !child.field.is_nullable();
             if let Some(child) = self.children.iter().find(lacking) {

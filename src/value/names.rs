@@ -1,0 +1,58 @@
+//! The names of a table's columns, or of a struct's fields, while values arrive.
+
+use std::collections::HashMap;
+
+use crate::error::{Result, ensure};
+
+/// Finds fields by name, quickly where they come in the same order each time.
+#[derive(Debug, Default)]
+pub(super) struct Names {
+    names: Vec<Box<str>>,
+    positions: HashMap<Box<str>, usize>,
+    /// The position after the one last found.
+    pub next: usize,
+    /// How often a name was looked for.
+    uses: usize,
+}
+
+impl Names {
+    #[inline]
+    pub fn find(&mut self, name: &str) -> Option<usize> {
+        self.uses += 1;
+        let guess = if self.next < self.names.len() { self.next } else { 0 };
+        let position = match self.names.get(guess) {
+            Some(guessed) if **guessed == *name => guess,
+            _ => *self.positions.get(name)?,
+        };
+        self.next = position + 1;
+        Some(position)
+    }
+
+    pub fn add(&mut self, name: &str) -> usize {
+        self.positions.entry(name.into()).or_insert(self.names.len());
+        self.names.push(name.into());
+        self.next = self.names.len();
+        self.next - 1
+    }
+
+    /// Refuses names that are really data (ids, say) before the nulls of `rows` rows take all the memory.
+    #[inline]
+    pub fn check_not_sparse(&self, rows: usize) -> Result<()> {
+        let (names, cells) = (self.names.len(), self.names.len().saturating_mul(rows));
+        ensure!(
+            names <= 1000 || cells <= 1 << 26 || cells / 100 <= self.uses,
+            Limit,
+            "there are {names} different keys so far, and each row has few of them; pass a `schema` (such keys suit a \
+             map type), or keep the objects as JSON text"
+        );
+        Ok(())
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.positions.contains_key(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| &**name)
+    }
+}
