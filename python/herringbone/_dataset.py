@@ -131,7 +131,7 @@ class ParquetDataset:
         Each has at least one row group, and about `size` bytes before compression. With `filters`, folders
         and row groups that cannot match are left out, and each split reads only the rows that do.
         """
-        splits = []
+        splits, schema = [], self.schema
         for file, row_groups in self._dataset.splits(for_reading({"filters": filters}), bytes_in(size, "size")):
             place, roots = self._places[file], self._roots
             if place is None:
@@ -140,7 +140,7 @@ class ParquetDataset:
                 # The other process may be in another folder. Those above ours are still no partitions.
                 here = os.getcwd()
                 place, roots = os.path.join(here, place), [os.path.join(here, root) for root in [*roots, ""]]
-            options = self._options | {"roots": roots, "schema": self.schema}
+            options = self._options | {"roots": roots, "schema": schema}
             splits.append(Split(place, row_groups, options, filters))
         return splits
 

@@ -46,7 +46,8 @@ def _comparison(column: object, operator: str, value: Any) -> tuple[str, str, li
         raise InvalidInputError(f'the filter on "{column}" can use `{operator}` only with None; use == or !=')
     if operator not in ("in", "not in"):
         return column, operator, [_literal(column, value)]
-    if isinstance(value, str | bytes | bytearray) or not hasattr(value, "__iter__"):
+    # A generator would be empty when a split reads its filters again.
+    if isinstance(value, str | bytes | bytearray) or not hasattr(value, "__len__"):
         raise TypeMismatchError(f'the filter on "{column}" needs a list or set after `{operator}`, not {value!r:.80}')
     return column, operator, [_literal(column, item) for item in value]
 

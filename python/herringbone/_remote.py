@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -92,18 +93,21 @@ class _Ranges:
 
 
 def _fetch(fs: Any, ranges: list[tuple[str, int, int]]) -> list[bytes]:
-    def one(path: str, start: int, end: int) -> bytes:
-        with fs.open(path, "rb", cache_type="none") as file:
-            file.seek(start)
-            return bytes(file.read(end - start))
+    if fs.async_impl and ranges:
+        parts = fs.cat_ranges(*map(list, zip(*ranges, strict=True)))
+        for part in parts:
+            if isinstance(part, BaseException):
+                raise part
+        return [bytes(part) for part in parts]
 
-    if not fs.async_impl or not ranges:
-        return [one(*each) for each in ranges]
-    parts = fs.cat_ranges(*map(list, zip(*ranges, strict=True)))
-    for part in parts:
-        if isinstance(part, BaseException):
-            raise part
-    return [bytes(part) for part in parts]
+    def one(place: tuple[str, int, int]) -> bytes:
+        return bytes(fs.cat_file(*place, cache_type="none"))
+
+    # The Hub's is known to bear threads. Others, such as FTP's, share one connection.
+    if fs.protocol == "hf" and len(ranges) > 1:
+        with ThreadPoolExecutor(8) as pool:
+            return list(pool.map(one, ranges))
+    return list(map(one, ranges))
 
 
 def find(url: str, storage_options: Mapping[str, Any] | None) -> RemoteFile | None:

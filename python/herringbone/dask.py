@@ -64,17 +64,16 @@ def _to_pandas(table: Table) -> pd.DataFrame:
 
 
 def _read_split(
-    split: Split | None, chosen: Sequence[str] | None, meta: pd.DataFrame, columns: list[str] | None = None
+    split: Split | None, chosen: Sequence[str] | None, meta: pd.DataFrame, *, columns: list[str]
 ) -> pd.DataFrame:
     """Dask passes as `columns` those that it needs. The `chosen` ones may be paths into them."""
-    needed = list(meta.columns) if columns is None else columns
     if split is None:
-        return meta[needed]
-    if chosen is not None:
-        chosen = [path for path in chosen if any(path == name or path.startswith(f"{name}.") for name in needed)]
+        return meta[columns]
+    inside = tuple(f"{name}." for name in columns)
+    paths = columns if chosen is None else [path for path in chosen if f"{path}.".startswith(inside)]
     # Dask runs a task on each core already.
-    table = split.read(needed if chosen is None else chosen, threads=1)
-    return _to_pandas(table)[needed] if needed else pd.DataFrame(index=pd.RangeIndex(len(table)))
+    table = split.read(paths, threads=1)
+    return _to_pandas(table)[columns] if columns else pd.DataFrame(index=pd.RangeIndex(len(table)))
 
 
 def to_parquet(

@@ -73,7 +73,7 @@ def test_only_the_columns_that_are_used_are_read(source):
             file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
             file.write(b"\xff" * 16)
     frame = hd.read_parquet(source, filters=[("split", "==", "test")])
-    assert (frame.npartitions, len(frame), frame.big.max().compute()) == (3, 60, 2**60 + 119)
+    assert (frame.npartitions, frame.id.count().compute(), frame.big.max().compute()) == (3, 60, 2**60 + 119)
     parts = hd.read_parquet(source, columns=["id", "image.path"])
     assert parts[parts.id == 21].image.compute().tolist() == [{"path": "21.png"}]
     with pytest.raises(hb.CorruptError, match="image"):
