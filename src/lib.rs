@@ -81,3 +81,18 @@ pub mod internal {
     #[cfg(fuzzing)]
     pub use crate::{kernel::at_each_level, parquet::thrift::fuzzing as thrift};
 }
+
+/// The pages whose snippets run as doctests.
+#[cfg(doctest)]
+mod pages {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/formats.md")]
+    struct Formats;
+    #[doc = include_str!("../docs/jsonl.md")]
+    struct Jsonl;
+    #[doc = include_str!("../docs/selecting.md")]
+    struct Selecting;
+    #[doc = include_str!("../docs/values.md")]
+    struct Values;
+}

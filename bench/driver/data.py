@@ -6,10 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import make_workloads
 import numpy as np
 import pyarrow as pa
-
-import make_workloads
 
 WORKLOADS = tuple(make_workloads.WORKLOADS)
 TABULAR = tuple(name for name in WORKLOADS if name not in ("text", "images", "wide"))

@@ -48,7 +48,9 @@ def wheel(bench: Bench) -> Iterator[Table]:
     with zipfile.ZipFile(built) as archive:
         installed: dict[str, float] = {OURS: sum(entry.file_size for entry in archive.infolist())}
     installed["pyarrow"] = sum(file.size or 0 for file in files("pyarrow") or ())
-    yield Table("Package size", "MB", "wheel under 5 MB", rows={"wheel": {OURS: built.stat().st_size}, "installed": installed})
+    yield Table(
+        "Package size", "MB", "wheel under 5 MB", rows={"wheel": {OURS: built.stat().st_size}, "installed": installed}
+    )
     imports = {module: import_seconds(module, bench.runs) for module in (OURS, "pyarrow")}
     yield Table("Import", target="10x", rows={"import": imports})
 

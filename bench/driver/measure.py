@@ -90,7 +90,7 @@ class Bench:
             yield
         except EngineError as error:
             contender.runs.clear()
-            self.problems.append(f"{job['op']} of {job.get('source', job.get('path')).name}: {error}"[:400])
+            self.problems.append(f"{job['op']} of {(job.get('source') or job['path']).name}: {error}"[:400])
             self.failed |= contender.is_ours
             print(self.problems[-1], file=sys.stderr)
 

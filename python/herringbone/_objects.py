@@ -166,7 +166,9 @@ def _zone_name(value: Any) -> str:
         return name
     offset = zone.utcoffset(None)
     minutes, rest = divmod(abs(offset).total_seconds(), 60) if offset else (0, 0)
-    return "UTC" if rest or not minutes else f"{'-' if offset.days < 0 else '+'}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
+    return (
+        "UTC" if rest or not minutes else f"{'-' if offset.days < 0 else '+'}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
+    )
 
 
 def _encode_image(image: Any) -> dict[str, bytes | None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ._errors import InvalidInputError, TypeMismatchError
-from ._objects import derives, simplify
+from ._objects import simplify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ def _comparison(column: object, operator: str, value: Any) -> tuple[str, str, li
 
 def _literal(column: str, value: Any) -> object:
     try:
-        return simplify(value.as_py() if derives(type(value), "pyarrow", "Scalar") else value)
+        # An enum or a scalar of pyarrow's may hold another object that has to be converted.
+        return simplify(simplify(value))
     except TypeMismatchError as error:
         raise TypeMismatchError(f'a filter cannot compare "{column}" with {value!r:.80}') from error
 

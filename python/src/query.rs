@@ -9,6 +9,7 @@ use herringbone::{BatchReader, DataType, Result};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyString};
 
+use crate::classes::{self, Class, Clock};
 use crate::errors::{Carry, err, guard, type_name};
 use crate::from_python::key_of;
 use crate::gil::detached;
@@ -87,30 +88,48 @@ fn literal(value: &Bound<'_, PyAny>) -> Result<Literal> {
         key_of(value).map(Literal::from)
     } else if let Ok(bytes) = value.cast::<PyBytes>() {
         Ok(bytes.as_bytes().into())
+    } else if let Ok(special) = value.cast::<Special>() {
+        match &special.get().0 {
+            Value::Temporal(ticks, own) => temporal(*ticks, own),
+            _ => Err(refusal()),
+        }
     } else {
-        match &value.cast::<Special>().map_err(|_| refusal())?.get().0 {
-            Value::Int(count, data_type) => counted(*count, data_type),
-            Value::Float(number, _) => Ok((*number).into()),
-            Value::Decimal(text) if text.contains("NaN") => Ok(f64::NAN.into()),
-            Value::Decimal(text) if text == "Infinity" => Ok(f64::INFINITY.into()),
-            Value::Decimal(text) if text == "-Infinity" => Ok(f64::NEG_INFINITY.into()),
-            Value::Decimal(text) => Literal::parse_decimal(text),
-            _ => Err(err!(TypeMismatch, "a filter compares with single values, not with an array")),
+        match classes::classify(&value.get_type())? {
+            Class::Read(DataType::List(_)) | Class::Convert(_) => Err(refusal()),
+            Class::Read(own) => literal_as(value, &own),
         }
     }
 }
 
-/// The value that `data_type` stores as `count`.
-fn counted(count: i128, data_type: &DataType) -> Result<Literal> {
+/// An object whose class stands for the type `own`.
+fn literal_as(value: &Bound<'_, PyAny>, own: &DataType) -> Result<Literal> {
+    match own {
+        DataType::Boolean => Ok(value.is_truthy().carry()?.into()),
+        _ if own.is_integer() => Ok(value.extract::<i128>().carry()?.into()),
+        DataType::Float16 | DataType::Float32 | DataType::Float64 => Ok(value.extract::<f64>().carry()?.into()),
+        DataType::Date32 => temporal(classes::days_of(value)?, own),
+        DataType::Time(_) => temporal(classes::micros_of_time(value)?, own),
+        DataType::Duration(_) => temporal(classes::micros_of_span(value)?, own),
+        DataType::Timestamp(..) => Clock::new().read(value).and_then(|(micros, own)| temporal(micros, own)),
+        _ => match key_of(value.str().carry()?.as_any())? {
+            "Infinity" => Ok(f64::INFINITY.into()),
+            "-Infinity" => Ok(f64::NEG_INFINITY.into()),
+            text if text.contains("NaN") => Ok(f64::NAN.into()),
+            text => Literal::parse_decimal(text),
+        },
+    }
+}
+
+/// The value that `data_type` stores as `ticks`.
+fn temporal(ticks: i64, data_type: &DataType) -> Result<Literal> {
     let too_far = |_| err!(InvalidInput, "the filter's value is outside the range of {data_type}");
-    let ticks = || i64::try_from(count).map_err(too_far);
     Ok(match *data_type {
-        DataType::Date32 => Literal::date(count.try_into().map_err(too_far)?),
-        DataType::Time(unit) => Literal::time(ticks()?, unit),
-        DataType::Timestamp(unit, None) => Literal::timestamp(ticks()?, unit),
-        DataType::Timestamp(unit, Some(_)) => Literal::instant(ticks()?, unit),
-        DataType::Duration(unit) => Literal::duration(ticks()?, unit),
-        _ => count.into(),
+        DataType::Date32 => Literal::date(ticks.try_into().map_err(too_far)?),
+        DataType::Time(unit) => Literal::time(ticks, unit),
+        DataType::Timestamp(unit, None) => Literal::timestamp(ticks, unit),
+        DataType::Timestamp(unit, Some(_)) => Literal::instant(ticks, unit),
+        DataType::Duration(unit) => Literal::duration(ticks, unit),
+        _ => ticks.into(),
     })
 }
 

@@ -64,11 +64,6 @@ impl ValidityBuilder {
         self.len
     }
 
-    /// Whether there are no slots.
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// Adds `count` slots that hold values.
     #[inline]
     pub fn push_valid(&mut self, count: usize) {

@@ -61,13 +61,6 @@ impl Buffer {
         Ok(buffer.freeze())
     }
 
-    /// `len` zero bytes.
-    pub(crate) fn zeros(len: usize) -> Result<Self> {
-        let mut buffer = BufferMut::with_capacity(len)?;
-        buffer.extend_zeros(len)?;
-        Ok(buffer.freeze())
-    }
-
     /// # Safety
     ///
     /// Unless `len` is 0, `start` must point at `len` initialised bytes that stay unchanged for as

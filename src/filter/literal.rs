@@ -136,11 +136,15 @@ macro_rules! from {
 
 from! {
     bool => Value::Bool;
-    i8, i16, i32, i64, i128, u8, u16, u32, u64 => |value| Value::Integer(value.into());
+    i8, i16, i32, i64, u8, u16, u32, u64 => |value| Value::Integer(value.into());
+    i128 => Value::Integer;
     isize, usize => |value| Value::Integer(value as i128);
-    f32, f64 => |value| Value::Float(value.into());
-    &str, &String, String => |value| Value::Text(value.into());
-    &[u8], Vec<u8> => |value| Value::Bytes(value.into());
+    f32 => |value| Value::Float(value.into());
+    f64 => Value::Float;
+    &str, &String => |value| Value::Text(value.into());
+    String => Value::Text;
+    &[u8] => |value| Value::Bytes(value.into());
+    Vec<u8> => Value::Bytes;
     Duration => |value| Value::Nanos(Clock::Elapsed, value.as_nanos() as i128);
     SystemTime => |value| Value::Nanos(Clock::Utc, match value.duration_since(SystemTime::UNIX_EPOCH) {
         Ok(after) => after.as_nanos() as i128,

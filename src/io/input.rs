@@ -70,9 +70,10 @@ impl Input {
     /// Nothing may change or shorten the file while this input, or any array read from it, lives.
     #[allow(unsafe_code)]
     pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
-        // SAFETY: the caller promises that the file stays as it is.
         Self::open_with(path.as_ref(), |file| {
-            Ok(Self::from_bytes(Buffer::from_owner(unsafe { memmap2::Mmap::map(&file) }?)))
+            // SAFETY: the caller promises that the file stays as it is.
+            let map = unsafe { memmap2::Mmap::map(&file) }?;
+            Ok(Self::from_bytes(Buffer::from_owner(map)))
         })
     }
 

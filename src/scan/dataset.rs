@@ -55,7 +55,7 @@ enum Location {
     /// Opened anew for each use, so that many files need few descriptors.
     Path(PathBuf),
     /// Its footer is fetched once.
-    Input(Input, OnceLock<Reader>),
+    Input(Input, Box<OnceLock<Reader>>),
 }
 
 impl Member {
@@ -93,7 +93,7 @@ impl Dataset {
     pub fn from_inputs(inputs: impl IntoIterator<Item = Input>, options: &ScanOptions) -> Result<Self> {
         let member = |(index, input): (usize, Input)| {
             let name = input.name().map_or_else(|| format!("input {index}"), str::to_owned);
-            Member::new(name.clone(), Location::Input(input.named(name), OnceLock::new()), "", options)
+            Member::new(name.clone(), Location::Input(input.named(name), Box::default()), "", options)
         };
         Self::new(inputs.into_iter().enumerate().map(member).collect(), options)
     }

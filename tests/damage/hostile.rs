@@ -60,7 +60,7 @@ fn a_source_that_lies() {
 }
 
 thread_local! {
-    static WHIM: RefCell<Rng> = RefCell::new(Rng::with_seed(0));
+    static WHIM: RefCell<Rng> = const { RefCell::new(Rng::with_seed(0)) };
 }
 
 /// Claims every codec, and then gives the wrong bytes, the wrong number of them, or none.

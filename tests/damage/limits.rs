@@ -40,7 +40,8 @@ fn nested(depth: usize) -> RecordBatch {
 #[test]
 fn each_limit_holds_in_each_format_that_it_applies_to() {
     use Format::*;
-    let cases: [(&str, fn(&mut Limits), &[Format]); 6] = [
+    type Lower = fn(&mut Limits);
+    let cases: [(&str, Lower, &[Format]); 6] = [
         ("max_footer_bytes", |limits| limits.max_footer_bytes = 100, &[Parquet, ArrowFile, ArrowStream]),
         ("max_page_bytes", |limits| limits.max_page_bytes = 2000, &[Parquet]),
         ("max_depth", |limits| limits.max_depth = 3, &[Parquet, ArrowFile, ArrowStream, Jsonl]),

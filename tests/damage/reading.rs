@@ -12,9 +12,10 @@ use crate::common::random::for_seeds;
 use crate::kit::readers::Trial;
 use crate::kit::{forge, harm, samples};
 
+type Sample = fn(u64) -> Vec<u8>;
 type Read = fn(&mut Trial<'_>);
 
-const FORMATS: [(fn(u64) -> Vec<u8>, Read); 3] = [
+const FORMATS: [(Sample, Read); 3] = [
     (samples::parquet, |trial| trial.as_parquet()),
     (samples::ipc, |trial| trial.as_ipc()),
     (samples::jsonl, |trial| trial.as_jsonl()),
@@ -44,7 +45,7 @@ fn try_reading(rng: &mut Rng, file: &[u8], read: Read) -> bool {
     any.get()
 }
 
-fn survives_damage((sample, read): (fn(u64) -> Vec<u8>, Read)) {
+fn survives_damage((sample, read): (Sample, Read)) {
     let (readable, refused) = (Cell::new(0), Cell::new(0));
     for_seeds(3 * samples::ROUND, |rng| {
         let file = sample(rng.get_seed());

@@ -137,7 +137,8 @@ fn a_short_or_failed_read_is_an_error() {
     let calls = std::mem::take(&mut *file.requests.lock().unwrap()).len();
     assert!(calls >= 3);
 
-    let spoilers: [fn(Vec<Buffer>) -> Result<Vec<Buffer>>; 3] = [
+    type Spoiler = fn(Vec<Buffer>) -> Result<Vec<Buffer>>;
+    let spoilers: [Spoiler; 3] = [
         |_| Err(Error::new(ErrorKind::Io, "the connection was reset")),
         |parts| Ok(parts[1..].to_vec()),
         |parts| Ok(parts.iter().map(|part| part.slice(0..part.len() - 1)).collect()),

@@ -46,7 +46,9 @@ COLUMNS = {
     **{f"timestamp[{unit}] zoned": counts(pa.timestamp(unit, "Asia/Tokyo"), -1000, 2 * 10**9, 0) for unit in UNITS},
     **{f"duration[{unit}]": counts(pa.duration(unit), -1, 2_000_000_001, 0) for unit in UNITS},
     "dictionary": pa.array(TEXT).dictionary_encode(),
-    "ordered dictionary": pa.DictionaryArray.from_arrays(pa.array([2, None, 0, 2], "int8"), ["low", "mid", "high"], ordered=True),
+    "ordered dictionary": pa.DictionaryArray.from_arrays(
+        pa.array([2, None, 0, 2], "int8"), ["low", "mid", "high"], ordered=True
+    ),
     "uuid": pa.array([uuid.UUID(int=1).bytes, None, b"\xff" * 16, b"0123456789abcdef"], pa.uuid()),
     "json": pa.array(['{"a": 1}', None, "[]", "null"], pa.json_()),
     "tensor": pa.array([[1, 2, 3, 4]] * 4, pa.list_(pa.int8(), 4)).cast(pa.fixed_shape_tensor(pa.int8(), [2, 2])),

@@ -150,12 +150,16 @@ def flat_frame():
 def test_fastparquet_reads_our_flat_files(ours, theirs):
     written = table(*[name for name in COLUMNS if not COLUMNS[name].type.num_fields and name != "tensor"])
     pq.write_table(written, theirs)
-    found, expected = (fastparquet.ParquetFile(io.BytesIO(path.read_bytes())).to_pandas() for path in [ours(written), theirs])
+    found, expected = (
+        fastparquet.ParquetFile(io.BytesIO(path.read_bytes())).to_pandas() for path in [ours(written), theirs]
+    )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"times": "int96"}, {"row_group_offsets": 70}, *({"compression": codec} for codec in CODECS[1:])], ids=str
+    "options",
+    [{}, {"times": "int96"}, {"row_group_offsets": 70}, *({"compression": codec} for codec in CODECS[1:])],
+    ids=str,
 )
 @pytest.mark.parametrize("page_version", [1, 2])
 def test_we_read_fastparquets(theirs, monkeypatch, options, page_version):

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use crate::common::random::{for_seeds, pick};
 
+type Agree = fn(&DataValue, &DataValue) -> bool;
+
 fn text(rng: &mut Rng) -> String {
     (0..rng.usize(..12)).map(|_| pick(rng, &['a', ' ', '"', '\\', '\n', '\0', 'é', '🙂', '1', ','])).collect()
 }
@@ -83,10 +85,10 @@ fn random_columns_survive_every_format() {
         let columns: Vec<_> = (0..4).map(column).collect();
         let options = SerializeOptions::new().nested(rng.bool());
         let through_json = |found: &DataValue, written: &DataValue| same_json(&as_json(found), &as_json(written));
-        let tables: [(_, &dyn Fn(&DataValue, &DataValue) -> bool); 3] = [
-            (read_parquet(serialize_to_parquet(&columns, &options).unwrap()), &same),
-            (read_arrow(serialize_to_arrow(&columns, &options).unwrap()), &same),
-            (read_jsonl(serialize_to_jsonl(&columns, &options).unwrap()), &through_json),
+        let tables: [(_, Agree); 3] = [
+            (read_parquet(serialize_to_parquet(&columns, &options).unwrap()), same),
+            (read_arrow(serialize_to_arrow(&columns, &options).unwrap()), same),
+            (read_jsonl(serialize_to_jsonl(&columns, &options).unwrap()), through_json),
         ];
         for (table, same) in tables {
             let found = table.unwrap().to_values().unwrap();

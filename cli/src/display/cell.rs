@@ -66,9 +66,13 @@ fn has_blobs(field: &Field, data_type: &DataType) -> bool {
 
 /// Writes a cell much as JSON would have it, but for the blobs in it.
 fn write_around_blobs(field: &Field, array: &Array, row: usize, out: &mut String) -> Result<()> {
-    let Some((array, row)) = array.resolve(row) else { return Ok(out.push_str("null")) };
+    let Some((array, row)) = array.resolve(row) else {
+        out.push_str("null");
+        return Ok(());
+    };
     if !has_blobs(field, array.data_type()) {
-        return Ok(out.push_str(&CellText::new(field, array)?.get(row)?));
+        out.push_str(&CellText::new(field, array)?.get(row)?);
+        return Ok(());
     }
     let fields = array.data_type().children();
     if let Data::Struct(children) = array.data() {

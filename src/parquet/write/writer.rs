@@ -9,7 +9,7 @@ use super::chunk::Emit;
 use super::footer::Footer;
 use super::group::{Round, RowGroupWriter};
 use super::page::Leaf;
-use crate::array::{Array, RecordBatch, cut_at_size};
+use crate::array::{RecordBatch, cut_at_size};
 use crate::codec::{CodecSet, Codecs, DefaultCodecs};
 use crate::error::{Result, err};
 use crate::exec;
@@ -183,8 +183,7 @@ impl FileWriter {
                 self.encode(false, emit)?;
             }
             self.waiting.push(batch.slice(start..end)?);
-            self.waiting_bytes =
-                self.waiting_bytes.saturating_add(bytes).saturating_add(batch.columns().len() * size_of::<Array>());
+            self.waiting_bytes = self.waiting_bytes.saturating_add(bytes).saturating_add(size_of_val(batch.columns()));
             self.filled =
                 Amount { rows: self.filled.rows + (end - start), bytes: self.filled.bytes.saturating_add(bytes) };
             if fills {

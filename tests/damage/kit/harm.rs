@@ -59,7 +59,10 @@ pub fn falsify(rng: &mut Rng, file: &[u8]) -> Option<Vec<u8>> {
                 forge::edit_index(footer.at(&chunk)?, pick(rng, &[4, 6]), body, |index| alter(rng, index))
             }
             (1..=3, Some(chunk)) => forge::edit_pages(footer.at(&chunk)?, body, |pages| alter_page(rng, pages)),
-            _ => Some(alter(rng, footer)),
+            _ => {
+                alter(rng, footer);
+                Some(())
+            }
         }
     })
 }

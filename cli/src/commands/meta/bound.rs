@@ -14,7 +14,7 @@ pub enum Bound {
     /// There have been no values.
     Empty,
     /// An array of one value, and whether that is itself among the values.
-    Known(Array, bool),
+    Known(Box<Array>, bool),
     Unknown,
 }
 
@@ -35,8 +35,9 @@ impl Bound {
                 *max = value;
             }
         }
-        let known =
-            |(values, slot, _): (&Array, usize, _)| values.slice(slot..slot + 1).map(|one| Self::Known(one, true));
+        let known = |(values, slot, _): (&Array, usize, _)| {
+            values.slice(slot..slot + 1).map(|one| Self::Known(one.into(), true))
+        };
         range.map_or(Ok((Self::Empty, Self::Empty)), |[min, max]| Ok((known(min)?, known(max)?)))
     }
 
@@ -54,7 +55,7 @@ impl Bound {
         let Self::Known(value, _) = self else { return Ok(None) };
         let value = match data_type.is_text() {
             true => Array::from_strings([value.bytes_at(0).map(String::from_utf8_lossy)])?,
-            false => value.clone(),
+            false => Array::clone(value),
         };
         Ok(Some((Field::new("", value.data_type().clone(), true), value)))
     }

@@ -55,7 +55,7 @@ fn describe_chunk(chunk: &ColumnChunkMetadata<'_>) -> Column {
     let statistics = statistics.as_ref();
     let nulls = statistics.and_then(|statistics| statistics.null_count());
     let bound = |known: Option<(&herringbone::Array, bool)>| match known {
-        Some((value, exact)) => Bound::Known(value.clone(), exact),
+        Some((value, exact)) => Bound::Known(value.clone().into(), exact),
         None if nulls.unwrap_or(0) == chunk.num_values() => Bound::Empty,
         None => Bound::Unknown,
     };
