@@ -42,6 +42,8 @@ def type_name(spec: object) -> str:
 
 def simplify(value: object) -> object:
     """`value` as a built-in object, if it is one that has to be converted."""
+    if value is None or isinstance(value, bool | Special):
+        return value
     way = classify(type(value))
     return value if isinstance(way, DataType) else way(value)
 

@@ -64,7 +64,7 @@ pub(crate) const SHORT_COPY: usize = 32;
 
 /// Adds the first `len` bytes of `source` to `out`. A short run takes one fixed-width move.
 #[inline(always)]
-pub(crate) fn copy_start(source: &[u8], len: usize, out: &mut BufferMut) -> crate::Result<()> {
+pub(crate) fn copy_start(source: &[u8], len: usize, out: &mut BufferMut) -> crate::error::Result<()> {
     match source.first_chunk::<SHORT_COPY>() {
         Some(window) if len <= SHORT_COPY => {
             out.spare(SHORT_COPY)?.copy_from_slice(window);

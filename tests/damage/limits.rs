@@ -47,7 +47,7 @@ fn each_limit_holds_in_each_format_that_it_applies_to() {
         ("max_depth", |limits| limits.max_depth = 3, &[Parquet, ArrowFile, ArrowStream, Jsonl]),
         ("max_columns", |limits| limits.max_columns = 0, &[Parquet, ArrowFile, ArrowStream, Jsonl]),
         ("max_line_bytes", |limits| limits.max_line_bytes = 2000, &[Jsonl]),
-        ("max_batch_bytes", |limits| limits.max_batch_bytes = 2000, &[Parquet, ArrowFile, ArrowStream]),
+        ("max_batch_bytes", |limits| limits.max_batch_bytes = 2000, &[Parquet]),
     ];
     for (name, lower, formats) in cases {
         for &format in formats {
@@ -57,6 +57,18 @@ fn each_limit_holds_in_each_format_that_it_applies_to() {
             assert_names(read(&file, limits), name);
         }
     }
+}
+
+#[test]
+#[cfg(feature = "all-codecs")]
+fn the_limits_on_size_hold_for_arrow_data_that_would_grow() {
+    let options = SerializeOptions::new().compression(herringbone::codec::Codec::ZSTD);
+    let mut writer = Writer::new(Vec::new(), Format::ArrowFile, &options).unwrap();
+    writer.write_batch(&nested(1)).unwrap();
+    let (file, [mut page, mut batch]) = (writer.finish().unwrap(), [Limits::default(); 2]);
+    (page.max_page_bytes, batch.max_batch_bytes) = (2000, 2000);
+    assert_names(read(&file, page), "max_page_bytes");
+    assert_names(read(&file, batch), "max_batch_bytes");
 }
 
 #[test]

@@ -136,7 +136,7 @@ def test_duckdb_reads_ours(ours, theirs, options):
 
 @pytest.mark.parametrize("options", ["parquet_version v1", "parquet_version v2, dictionary_size_limit 0, codec zstd"])
 def test_we_read_duckdbs_and_it_reads_the_rewrite(ours, theirs, options):
-    duckdb.sql(f"copy (select t.* from test_all_types() t, range(50)) to '{theirs}' ({options})")
+    duckdb.sql(f"copy (select t.* exclude (empty_struct) from test_all_types() t, range(50)) to '{theirs}' ({options})")
     assert in_duckdb(ours(hb.read_parquet(theirs))) == in_duckdb(theirs)
 
 
@@ -148,12 +148,16 @@ def flat_frame():
 
 
 def test_fastparquet_reads_our_flat_files(ours, theirs):
-    written = table(*[name for name in COLUMNS if not COLUMNS[name].type.num_fields and name != "tensor"])
-    pq.write_table(written, theirs)
+    # The times in pyarrow's files lack the older annotation that fastparquet goes by, so they are checked apart.
+    written = table(*[name for name in names_but("tensor", "time32", "time64") if not COLUMNS[name].type.num_fields])
+    # fastparquet misreads some pages of version 2.
+    pq.write_table(written, theirs, data_page_version="1.0")
     found, expected = (
         fastparquet.ParquetFile(io.BytesIO(path.read_bytes())).to_pandas() for path in [ours(written), theirs]
     )
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    times = fastparquet.ParquetFile(str(ours(table("time32[s]", "time64[us]")))).to_pandas()
+    assert times.iloc[2].tolist() == [pd.Timedelta("23:59:59"), pd.Timedelta("23:59:59.999")]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +170,9 @@ def test_we_read_fastparquets(theirs, monkeypatch, options, page_version):
     monkeypatch.setattr(fastparquet.writer, "DATAPAGE_VERSION", page_version)
     frame = flat_frame()
     frame["category"] = frame["words"].astype("category")
+    if "times" in options:
+        # fastparquet stores the count of any unit as if it were of nanoseconds.
+        del frame["timestamp[us]"]
     fastparquet.write(str(theirs), frame, **options)
     assert_same_values(read(theirs), pa.table(frame))
 

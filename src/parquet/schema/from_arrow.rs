@@ -130,7 +130,10 @@ impl SchemaPlan {
         steps: Vec<Step>,
     ) -> Result<()> {
         let (physical, logical, conversion) = self.storage(data_type)?;
-        let logical = noted.or(logical);
+        let logical = match logical {
+            Some(LogicalType::Time { unit, .. }) => Some(LogicalType::Time { unit, utc: noted.is_some() }),
+            _ => noted.or(logical),
+        };
         leaf.physical_type = Some(physical);
         leaf.type_length = (physical == PhysicalType::FIXED_LEN_BYTE_ARRAY).then(|| fixed_length(data_type) as i32);
         logical.as_ref().inspect(|logical| logical.annotate(&mut leaf));

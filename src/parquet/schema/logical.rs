@@ -239,6 +239,7 @@ impl LogicalType {
                 metadata.insert(EXTENSION_METADATA, "");
             }
             Self::Enum | Self::Bson | Self::Variant | Self::File => metadata.insert(ANNOTATION, self.name()),
+            Self::Time { utc: true, .. } => metadata.insert(ANNOTATION, "time_utc"),
             Self::Geometry { crs } | Self::Geography { crs, .. } => {
                 metadata.insert(ANNOTATION, self.name());
                 metadata.extend(crs.as_deref().map(|crs| (CRS, crs)));
@@ -260,6 +261,8 @@ impl LogicalType {
             "enum" => Self::Enum,
             "bson" => Self::Bson,
             "file" => Self::File,
+            // The unit is the type's to say.
+            "time_utc" => Self::Time { unit: TimeUnit::Millisecond, utc: true },
             "variant" | "arrow.parquet.variant" => Self::Variant,
             "geometry" => Self::Geometry { crs: crs() },
             "geography" => {

@@ -243,7 +243,9 @@ impl Builder<'_> {
             }
             (.., children) => struct_of(self.fields(children, hinted_children(hint), &place.inside(element))?),
         };
-        if let Some(logical) = logical.filter(|logical| can_carry(&data_type, logical)) {
+        // Arrow's writers have called every time of day UTC, which says nothing.
+        let is_telling = |logical: &LogicalType| hint.is_none() || !matches!(logical, LogicalType::Time { .. });
+        if let Some(logical) = logical.filter(|logical| can_carry(&data_type, logical) && is_telling(logical)) {
             logical.note_in(&mut metadata);
         }
         let mut field = Field::new(place.path(element).name, data_type, nullable);
@@ -315,6 +317,7 @@ pub(super) fn can_carry(data_type: &DataType, logical: &LogicalType) -> bool {
     match (logical, data_type) {
         (LogicalType::Enum, DataType::Dictionary(_, values, _)) => values.is_text(),
         (LogicalType::Json | LogicalType::Enum, _) => data_type.is_text(),
+        (LogicalType::Time { .. }, _) => matches!(data_type, DataType::Time(_)),
         (LogicalType::Uuid, _) => *data_type == DataType::FixedSizeBinary(16),
         (LogicalType::Variant | LogicalType::File, _) => matches!(data_type, DataType::Struct(_)),
         _ => matches!(data_type, DataType::Binary | DataType::LargeBinary | DataType::BinaryView),
