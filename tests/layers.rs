@@ -33,7 +33,8 @@ fn a_module_imports_only_from_rows_above_it() {
             let text = fs::read_to_string(&file).unwrap();
             let code = text.lines().take_while(|line| *line != "mod tests {");
             for line in code.filter(|line| !line.trim_start().starts_with("//")) {
-                for path in line.split("crate::").skip(1) {
+                // A macro's `$crate::` is expanded in its user's code.
+                for path in line.replace("$crate::", "").split("crate::").skip(1) {
                     let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
                     let is_allowed = used == module || rows.get(used).is_some_and(|other| other < row);
                     assert!(is_allowed, "{} may not use `crate::{used}`: {line}", file.display());

@@ -106,7 +106,12 @@ impl Bitmap {
 
     /// The number of set bits.
     pub fn count_ones(&self) -> usize {
-        self.words().map(|word| word.count_ones() as usize).sum()
+        let (start, end) = (self.offset, self.offset + self.len);
+        let (words, rest) = self.bytes[start / 8..end / 8].as_chunks();
+        let ones = |word: u64| word.count_ones() as usize;
+        let whole = words.iter().map(|&word| ones(u64::from_le_bytes(word))).sum::<usize>() + ones(load_bits(rest, 0));
+        let ones_before = |position: usize| ones(load_bits(&self.bytes, position & !7) & low_bits(position % 8));
+        whole + ones_before(end) - ones_before(start)
     }
 
     /// The positions of the set bits.
@@ -269,6 +274,24 @@ impl BitmapMut {
         self.push_word(word_at(done), count - done)
     }
 
+    /// Adds the `count` bits that `fill` pushes. For many short pieces, this beats [`Self::push_word`].
+    #[inline(always)]
+    pub(crate) fn extend_with(
+        &mut self,
+        count: usize,
+        fill: impl FnOnce(&mut BitSink<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (first, used, len) = (self.len / 64, self.len % 64, self.len);
+        let word = self.words().get(first).copied().unwrap_or(0);
+        self.words.append::<u64>(count / 64 + 2)?;
+        let mut sink = BitSink { words: &mut self.words.typed_mut()[first..], word, position: used };
+        let result = fill(&mut sink);
+        sink.words[sink.position / 64] = sink.word;
+        self.len = len + (sink.position - used);
+        self.words.truncate(self.len.div_ceil(64) * 8);
+        result
+    }
+
     /// Adds `count` copies of `bit`.
     pub fn extend_constant(&mut self, bit: bool, count: usize) -> Result<()> {
         self.extend_words(count, |_| if bit { u64::MAX } else { 0 })
@@ -288,6 +311,25 @@ impl BitmapMut {
     pub fn freeze(mut self) -> Bitmap {
         self.words.truncate(self.len.div_ceil(8));
         Bitmap { bytes: self.words.freeze(), offset: 0, len: self.len }
+    }
+}
+
+/// Room for bits, with the open word kept in a register.
+pub(crate) struct BitSink<'a> {
+    words: &'a mut [u64],
+    word: u64,
+    position: usize,
+}
+
+impl BitSink<'_> {
+    /// Adds the lowest `count` bits of `bits`, at most 64.
+    #[inline(always)]
+    pub fn push(&mut self, bits: u64, count: usize) {
+        let (bits, used) = (bits & low_bits(count), self.position % 64);
+        let word = self.word | bits << used;
+        self.words[self.position / 64] = word;
+        self.word = std::hint::select_unpredictable(used + count >= 64, bits >> 1 >> (63 - used), word);
+        self.position += count;
     }
 }
 

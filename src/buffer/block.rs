@@ -56,7 +56,10 @@ impl Memory {
             return Some(Self { start, size, mapping: Some(mapping) });
         }
         // SAFETY: `layout` gives no layout of size zero.
-        let start = NonNull::new(unsafe { alloc::alloc_zeroed(Self::layout(size)?) })?;
+        let start = NonNull::new(unsafe { alloc::alloc(Self::layout(size)?) })?;
+        // glibc's `calloc` passes over its per-thread cache, so the compiler must not make one of this.
+        // SAFETY: the allocation has `size` bytes.
+        unsafe { std::hint::black_box(start).write_bytes(0, size) };
         Some(Self { start, size, mapping: None })
     }
 }

@@ -104,6 +104,22 @@ pub trait CodecSet {
 
     /// Compresses `data`, and leaves the result as the [`bytes`](Scratch::bytes) of `output`.
     fn compress(compression: Compression, data: &[u8], output: &mut Scratch) -> Result<()>;
+
+    /// A way to inflate a huge page in pieces. Outside the compatibility promise.
+    #[doc(hidden)]
+    fn inflater(_codec: Codec) -> Option<Box<dyn Inflater>> {
+        None
+    }
+}
+
+/// Decompresses a piece at a time. Outside the compatibility promise.
+#[doc(hidden)]
+pub trait Inflater: Send + Sync {
+    /// How many bytes it took from `input` and put in `out`. If it cannot go on: none, or `None`.
+    fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Option<(usize, usize)>;
+
+    /// Whether the data may end here.
+    fn is_at_end(&self) -> bool;
 }
 
 /// The error for a codec that a set does not have. It names the codec, and says where to get it.
@@ -132,11 +148,17 @@ pub(crate) struct Codecs {
     supports: fn(Codec) -> bool,
     decompress_into: fn(Codec, &[u8], &mut [u8], &mut Scratch) -> Result<()>,
     compress: fn(Compression, &[u8], &mut Scratch) -> Result<()>,
+    inflater: fn(Codec) -> Option<Box<dyn Inflater>>,
 }
 
 impl Codecs {
     pub fn of<C: CodecSet>() -> Self {
-        Self { supports: C::supports, decompress_into: C::decompress_into, compress: C::compress }
+        Self {
+            supports: C::supports,
+            decompress_into: C::decompress_into,
+            compress: C::compress,
+            inflater: C::inflater,
+        }
     }
 
     pub fn supports(&self, codec: Codec) -> bool {
@@ -157,6 +179,10 @@ impl Codecs {
             Codec::UNCOMPRESSED => copy_exactly(codec, data, out),
             _ => (self.decompress_into)(codec, data, out, scratch),
         }
+    }
+
+    pub fn inflater(&self, codec: Codec) -> Option<Box<dyn Inflater>> {
+        (self.inflater)(codec)
     }
 
     /// The compressed form of `data`: a view of `scratch`, or `data` itself if there is no codec.

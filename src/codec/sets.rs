@@ -1,9 +1,9 @@
 //! The built-in codec sets.
 
 use super::scratch::Contexts;
-use super::{Codec, CodecSet, Compression, Scratch, check_length, copy_exactly, snappy, unsupported_codec};
+use super::{Codec, CodecSet, Compression, Inflater, Scratch, check_length, copy_exactly, snappy, unsupported_codec};
 #[cfg(feature = "all-codecs")]
-use super::{brotli, lz4};
+use super::{brotli, lz4, zstd};
 use crate::error::Result;
 
 /// UNCOMPRESSED, SNAPPY and GZIP, in pure Rust. The same under every set of features.
@@ -58,6 +58,10 @@ impl CodecSet for DefaultCodecs {
             codec => Err(unsupported_codec(codec)),
         }
     }
+
+    fn inflater(codec: Codec) -> Option<Box<dyn Inflater>> {
+        (codec == Codec::SNAPPY).then(|| Box::new(snappy::Window::default()) as _)
+    }
 }
 
 #[cfg(feature = "all-codecs")]
@@ -95,6 +99,13 @@ impl CodecSet for AllCodecs {
             Codec::BROTLI => brotli::compress(level, data, output),
             Codec::LZ4_RAW => contexts.lz4.compress_block(data, output),
             _ => DefaultCodecs::compress(compression, data, scratch),
+        }
+    }
+
+    fn inflater(codec: Codec) -> Option<Box<dyn Inflater>> {
+        match codec {
+            Codec::ZSTD => Some(Box::new(zstd::Frames::new()?)),
+            _ => DefaultCodecs::inflater(codec),
         }
     }
 }

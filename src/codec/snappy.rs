@@ -1,26 +1,171 @@
 //! Snappy, in its raw format.
+//!
+//! Our kernels do the bulk of the work. `snap` takes short input, on which it is faster, compresses where
+//! there is no kernel, and has the last word on data that the kernel does not finish.
 
 use snap::raw::{Decoder, Encoder, decompress_len, max_compress_len};
 
 use super::scratch::Output;
-use super::{Codec, cannot_compress, check_length, damaged};
+use super::{Codec, Inflater, cannot_compress, check_length, damaged};
 use crate::error::Result;
+use crate::kernel::{Progress, SnappyTable, decode_snappy, encode_snappy, snappy_literal};
 
-/// Boxed, since an encoder holds a hash table inline.
+/// Below these sizes, the kernels do not earn back what it takes to start and end them.
+const SHORT_TO_COMPRESS: usize = 16 << 10;
+const SHORT_TO_DECOMPRESS: usize = 2 << 10;
+
+/// Boxed, since each holds a hash table inline.
 #[derive(Default)]
-pub(super) struct Context(Option<Box<Encoder>>);
+pub(super) struct Context {
+    encoder: Option<Box<Encoder>>,
+    table: Option<Box<SnappyTable>>,
+}
 
 impl Context {
     pub fn compress(&mut self, data: &[u8], output: &mut Output) -> Result<()> {
-        let encoder = self.0.get_or_insert_with(|| Box::new(Encoder::new()));
-        output.fill(max_compress_len(data.len()), |room| {
-            encoder.compress(data, room).map_err(|why| cannot_compress(Codec::SNAPPY, why))
+        output.fill(max_compress_len(data.len()) + 16, |room| {
+            self.with_kernel(data, room).map(Ok).unwrap_or_else(|| {
+                let encoder = self.encoder.get_or_insert_with(|| Box::new(Encoder::new()));
+                encoder.compress(data, room).map_err(|why| cannot_compress(Codec::SNAPPY, why))
+            })
         })
     }
+
+    fn with_kernel(&mut self, data: &[u8], room: &mut [u8]) -> Option<usize> {
+        if data.len() < SHORT_TO_COMPRESS || room.len() < data.len() {
+            return None;
+        }
+        let header = data.len().ilog2() as usize / 7 + 1;
+        for (index, byte) in room[..header].iter_mut().enumerate() {
+            *byte = (data.len() >> (7 * index)) as u8 & 0x7F | u8::from(index + 1 < header) << 7;
+        }
+        let table = self.table.get_or_insert_with(|| Box::new([0; _]));
+        encode_snappy(data, &mut room[header..], table).map(|len| header + len)
+    }
+}
+
+/// The size of the varint that starts `data`.
+fn header_len(data: &[u8]) -> usize {
+    data.iter().take_while(|&&byte| byte >= 0x80).count() + 1
 }
 
 pub(super) fn decompress(data: &[u8], out: &mut [u8]) -> Result<()> {
     let damaged = |why| damaged(Codec::SNAPPY, why);
     check_length(Codec::SNAPPY, decompress_len(data).map_err(damaged)?, out.len())?;
+    let (start, end) =
+        (Progress { read: header_len(data), written: 0 }, Progress { read: data.len(), written: out.len() });
+    if out.len() >= SHORT_TO_DECOMPRESS && decode_snappy(data, out, start) == end {
+        return Ok(());
+    }
     Decoder::new().decompress(data, out).map(drop).map_err(damaged)
+}
+
+/// Inflates through a window that stays in the processor's cache.
+#[derive(Default)]
+pub(super) struct Window {
+    bytes: Vec<u8>,
+    /// How much of `bytes` was handed out, and how much is inflated.
+    given: usize,
+    filled: usize,
+    /// The bytes still to come of a literal that was cut short.
+    literal_left: usize,
+    /// The bytes still to come in all, once the header is read.
+    left: Option<usize>,
+}
+
+impl Window {
+    /// As far back as the common encoders refer.
+    const HISTORY: usize = 64 << 10;
+    const SIZE: usize = 5 * Self::HISTORY;
+
+    /// Gives the number of bytes read.
+    fn refill(&mut self, input: &[u8]) -> Option<usize> {
+        let Some(left) = self.left else {
+            (self.left, self.bytes) = (Some(decompress_len(input).ok()?), vec![0; Self::SIZE]);
+            return Some(header_len(input).min(input.len()));
+        };
+        if self.filled + 64 > Self::SIZE {
+            self.bytes.copy_within(self.filled - Self::HISTORY..self.filled, 0);
+            (self.given, self.filled) = (Self::HISTORY, Self::HISTORY);
+        }
+        let carried = self.literal_left.min(input.len()).min(Self::SIZE - self.filled);
+        self.bytes[self.filled..][..carried].copy_from_slice(&input[..carried]);
+        self.literal_left -= carried;
+        let mut at = Progress { read: carried, written: self.filled + carried };
+        if self.literal_left == 0 {
+            at = decode_snappy(input, &mut self.bytes, at);
+            if let Some((header, len)) = snappy_literal(&input[at.read..]) {
+                (at.read, self.literal_left) = (at.read + header, len);
+            }
+        }
+        (self.left, self.filled) = (Some(left.checked_sub(at.written - self.filled)?), at.written);
+        Some(at.read)
+    }
+}
+
+impl Inflater for Window {
+    fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Option<(usize, usize)> {
+        let read = if self.given == self.filled { self.refill(input)? } else { 0 };
+        let written = out.len().min(self.filled - self.given);
+        out[..written].copy_from_slice(&self.bytes[self.given..][..written]);
+        self.given += written;
+        Some((read, written))
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.left == Some(0) && self.literal_left == 0 && self.given == self.filled
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codec::Scratch;
+    use crate::kernel::at_each_level;
+
+    /// Noise, runs, and repeats from near and far.
+    fn sample(rng: &mut fastrand::Rng) -> Vec<u8> {
+        let (mut data, len, longest) = (vec![7], rng.usize(..400_000) >> rng.usize(..7), 2 << rng.usize(..12));
+        while data.len() < len {
+            let (count, offset) = (rng.usize(..longest), 1 + (rng.usize(..data.len()) >> rng.usize(..18)));
+            let is_noise = rng.bool();
+            (0..count).for_each(|_| data.push(if is_noise { rng.u8(..) } else { data[data.len() - offset] }));
+        }
+        data
+    }
+
+    fn through_window(mut input: &[u8], rng: &mut fastrand::Rng) -> Option<Vec<u8>> {
+        let (mut window, mut found, mut out) = (Window::default(), Vec::new(), vec![0; 100_000]);
+        loop {
+            let (offered, room) = (input.len().min(rng.usize(8..100_000)), rng.usize(1..100_000));
+            match window.inflate(&input[..offered], &mut out[..room])? {
+                (0, 0) => return (input.is_empty() && window.is_at_end()).then_some(found),
+                (read, written) => (input, ()) = (&input[read..], found.extend(&out[..written])),
+            }
+        }
+    }
+
+    #[test]
+    fn the_kernels_agree_with_snap() {
+        let mut rng = fastrand::Rng::with_seed(14);
+        for _ in 0..80 {
+            let data = sample(&mut rng);
+            at_each_level(|| {
+                let mut scratch = Scratch::default();
+                Context::default().compress(&data, &mut scratch.output).unwrap();
+                let mut packed = scratch.bytes().to_vec();
+                assert!(Decoder::new().decompress_vec(&packed).unwrap() == data);
+                assert!(through_window(&packed, &mut rng).unwrap() == data);
+
+                for _ in 0..3 {
+                    let (mut out, start) = (vec![0; data.len()], Progress { read: header_len(&packed), written: 0 });
+                    let is_whole =
+                        decode_snappy(&packed, &mut out, start) == Progress { read: packed.len(), written: data.len() };
+                    assert!(is_whole.then_some(out) == Decoder::new().decompress_vec(&packed).ok());
+                    let position = rng.usize(start.read..packed.len());
+                    packed[position] = rng.u8(..);
+                }
+            });
+        }
+    }
 }

@@ -1,10 +1,10 @@
 //! Zstandard.
 
 use zstd::zstd_safe::zstd_sys::ZSTD_ErrorCode;
-use zstd::zstd_safe::{CCtx, DCtx, compress_bound, get_error_name, is_error_kind};
+use zstd::zstd_safe::{CCtx, DCtx, InBuffer, OutBuffer, compress_bound, get_error_name, is_error_kind};
 
 use super::scratch::Output;
-use super::{Codec, cannot_compress, check_length, damaged, too_long};
+use super::{Codec, Inflater, cannot_compress, check_length, damaged, too_long};
 use crate::error::{Error, Result, err};
 
 /// A context that failed is dropped rather than trusted again.
@@ -33,6 +33,34 @@ impl Context {
             }
             Err(code) => Err(damaged(Codec::ZSTD, get_error_name(code))),
         }
+    }
+}
+
+/// Inflates any number of frames, a piece at a time.
+pub(super) struct Frames {
+    context: DCtx<'static>,
+    is_between_frames: bool,
+}
+
+impl Frames {
+    pub fn new() -> Option<Self> {
+        Some(Self { context: DCtx::try_create()?, is_between_frames: false })
+    }
+}
+
+impl Inflater for Frames {
+    fn inflate(&mut self, input: &[u8], out: &mut [u8]) -> Option<(usize, usize)> {
+        if input.is_empty() && self.is_between_frames {
+            return None;
+        }
+        let (mut input, mut out) = (InBuffer::around(input), OutBuffer::around(out));
+        let wanted = self.context.decompress_stream(&mut out, &mut input);
+        self.is_between_frames = wanted == Ok(0);
+        wanted.ok().map(|_| (input.pos(), out.pos()))
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.is_between_frames
     }
 }
 

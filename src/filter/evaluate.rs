@@ -9,6 +9,7 @@ use super::set::{Keys, Set, wide_key};
 use crate::array::{Array, Data, Integers, with_slice};
 use crate::buffer::{Bitmap, Buffer};
 use crate::error::{Result, err};
+use crate::kernel::{at_least, vectorized};
 
 /// Up to this many keys, a vector pass for each beats a search for each value.
 const FEW_KEYS: usize = 6;
@@ -119,14 +120,16 @@ fn look_up(keys: &Integers, passing: &Bitmap) -> Result<Bitmap> {
 /// where setting bit after bit does not.
 #[inline]
 fn pack<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Result<Bitmap> {
-    const GATHER_LOW_BITS: u64 = 0x0102_0408_1020_4080;
-    let words = values.chunks(64).map(|block| {
-        let mut outcomes = [0u8; 64];
-        outcomes.iter_mut().zip(block).for_each(|(outcome, &value)| *outcome = test(value).into());
-        let (eights, _) = outcomes.as_chunks::<8>();
-        u64::from_le_bytes(std::array::from_fn(|i| {
-            (u64::from_le_bytes(eights[i]).wrapping_mul(GATHER_LOW_BITS) >> 56) as u8
-        }))
-    });
-    Bitmap::from_words(words, values.len())
+    let mut words = Vec::with_capacity(values.len().div_ceil(64));
+    vectorized(
+        #[inline(always)]
+        || {
+            for block in values.chunks(64) {
+                let mut outcomes = [0u8; 64];
+                outcomes.iter_mut().zip(block).for_each(|(outcome, &value)| *outcome = test(value).into());
+                words.push(at_least(&outcomes, 1));
+            }
+        },
+    );
+    Bitmap::from_words(words.into_iter(), values.len())
 }

@@ -1,6 +1,6 @@
 //! Transposing values to and from one stream for each of their bytes.
 
-use super::vectorized;
+use super::{prefetch_ahead, vectorized};
 
 /// Fills `out` with the values of `width` bytes from number `first` on. `streams` is `width` equal
 /// streams, which must hold those values.
@@ -18,17 +18,44 @@ pub(crate) fn join_streams(streams: &[u8], width: usize, first: usize, out: &mut
 }
 
 fn join<const N: usize>(streams: &[u8], stride: usize, first: usize, out: &mut [[u8; N]]) {
+    const GROUP: usize = 32;
     let count = out.len();
     let streams: [&[u8]; N] = std::array::from_fn(|stream| &streams[stream * stride + first..][..count]);
+    let (groups, rest) = out.as_chunks_mut::<GROUP>();
     vectorized(
         #[inline(always)]
         || {
-            for (i, value) in out.iter_mut().enumerate() {
-                let word = (0..N).fold(0u64, |word, stream| word | u64::from(streams[stream][i]) << (8 * stream));
-                value.copy_from_slice(&word.to_le_bytes()[..N]);
+            for (index, group) in groups.iter_mut().enumerate() {
+                group.as_flattened().iter().step_by(64).for_each(|line| prefetch_ahead(line));
+                let (low, out) = (join_four(&streams[..4], index * GROUP), group.as_flattened_mut());
+                match N {
+                    4 => out.copy_from_slice(&low),
+                    _ => out.copy_from_slice(&interleave::<4, 256>(&low, &join_four(&streams[4..], index * GROUP))),
+                }
             }
         },
     );
+    for (value, index) in rest.iter_mut().zip(count / GROUP * GROUP..) {
+        *value = streams.map(|stream| stream[index]);
+    }
+}
+
+/// 32 values from four streams. Each round doubles the width, which is what vector units can do.
+#[inline(always)]
+fn join_four(streams: &[&[u8]], start: usize) -> [u8; 128] {
+    let low = interleave::<1, 64>(&streams[0][start..], &streams[1][start..]);
+    interleave::<2, 128>(&low, &interleave::<1, 64>(&streams[2][start..], &streams[3][start..]))
+}
+
+/// Takes `WIDTH` bytes from each side in turn.
+#[inline(always)]
+fn interleave<const WIDTH: usize, const LEN: usize>(left: &[u8], right: &[u8]) -> [u8; LEN] {
+    let mut out = [0; LEN];
+    let (left, right) = (left[..LEN / 2].as_chunks::<WIDTH>().0, right[..LEN / 2].as_chunks::<WIDTH>().0);
+    for (index, pair) in out.as_chunks_mut::<WIDTH>().0.as_chunks_mut::<2>().0.iter_mut().enumerate() {
+        *pair = [left[index], right[index]];
+    }
+    out
 }
 
 /// The reverse of [`join_streams`], for all of `values`. `streams` is as long.

@@ -1,6 +1,6 @@
 //! Looking indices up in a dictionary: check a block once, then copy with no checks.
 
-use super::{vectorized, with_width};
+use super::{prefetch_ahead, vectorized, with_width};
 use crate::buffer::BufferMut;
 use crate::error::{Result, ensure};
 
@@ -34,10 +34,14 @@ fn gather_fixed<const N: usize>(entries: &[[u8; N]], indices: &[u32], out: &mut 
         #[inline(always)]
         || check(indices, entries.len()),
     )?;
-    for (slot, &index) in out.iter_mut().zip(indices) {
-        // SAFETY: `check` found every index to be in bounds.
-        *slot = unsafe { *entries.get_unchecked(index as usize) };
+    // SAFETY: `check` found every index to be in bounds.
+    let entry = |index: u32| unsafe { *entries.get_unchecked(index as usize) };
+    let (groups, rest) = indices.as_chunks::<8>();
+    for (slots, group) in out.as_chunks_mut::<8>().0.iter_mut().zip(groups) {
+        slots.as_flattened().iter().step_by(64).for_each(|line| prefetch_ahead(line));
+        slots.iter_mut().zip(group).for_each(|(slot, &index)| *slot = entry(index));
     }
+    out.iter_mut().skip(8 * groups.len()).zip(rest).for_each(|(slot, &index)| *slot = entry(index));
     Ok(())
 }
 
@@ -89,20 +93,30 @@ fn gather_short<const N: usize>(
     let last_start = data.len().checked_sub(N).filter(|&last| offsets.last().is_some_and(|&end| end as usize <= last));
     let Some(last_start) = last_start else { return Ok(false) };
     let base = out.len();
-    let room = out.spare::<u8>(indices.len() * N)?;
+    let room = out.spare::<u8>(indices.len() * N)?.as_mut_ptr();
     let mut written = 0;
-    for (end, &index) in ends.iter_mut().zip(indices) {
-        // SAFETY: `index + 1` is within `offsets`. The two `min`s change nothing for a sound
-        // dictionary, and for any other keep the read within `data`, and each value to `N` bytes
-        // of `room`.
-        unsafe {
-            let (start, stop) = (*offsets.get_unchecked(index as usize), *offsets.get_unchecked(index as usize + 1));
-            let from = data.as_ptr().add((start as usize).min(last_start));
-            std::ptr::copy_nonoverlapping(from, room.as_mut_ptr().add(written), N);
-            written += (stop.wrapping_sub(start) as usize).min(N);
+    let mut copy = |ends: &mut [u32], indices: &[u32]| {
+        prefetch_ahead(room.wrapping_add(written));
+        for (end, &index) in ends.iter_mut().zip(indices) {
+            // SAFETY: `index + 1` is within `offsets`. The two `min`s change nothing for a sound
+            // dictionary, and for any other keep the read within `data`, and each value to `N` bytes
+            // of `room`.
+            unsafe {
+                let (start, stop) =
+                    (*offsets.get_unchecked(index as usize), *offsets.get_unchecked(index as usize + 1));
+                let from = data.as_ptr().add((start as usize).min(last_start));
+                std::ptr::copy_nonoverlapping(from, room.add(written), N);
+                written += (stop.wrapping_sub(start) as usize).min(N);
+            }
+            *end = (base + written) as u32;
         }
-        *end = (base + written) as u32;
+    };
+    let ((groups, rest), (group_ends, rest_ends)) = (indices.as_chunks::<4>(), ends.as_chunks_mut::<4>());
+    for (ends, group) in group_ends.iter_mut().zip(groups) {
+        prefetch_ahead(ends.as_ptr().cast());
+        copy(ends, group);
     }
+    copy(rest_ends, rest);
     out.advance(written);
     Ok(true)
 }

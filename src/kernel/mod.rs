@@ -9,6 +9,9 @@ mod gather;
 mod masks;
 mod min_max;
 mod pack;
+mod prefetch;
+mod snappy_decode;
+mod snappy_encode;
 mod spread;
 mod unpack;
 
@@ -21,6 +24,9 @@ pub(crate) use gather::{GATHER_PADDING, gather, gather_bytes};
 pub(crate) use masks::{at_least, deposit_bits, extract_bits};
 pub(crate) use min_max::min_max;
 pub(crate) use pack::{pack, pack_wide};
+pub(crate) use prefetch::prefetch_ahead;
+pub(crate) use snappy_decode::{Progress, decode_snappy, snappy_literal};
+pub(crate) use snappy_encode::{SnappyTable, encode_snappy};
 pub(crate) use spread::{spread, spread_ends};
 pub(crate) use unpack::{Lane, unpack_wide};
 

@@ -27,7 +27,7 @@ pub(crate) fn spread(values: &mut [u8], width: usize, present: usize, mask: &[u6
 fn spread_fixed<const N: usize>(values: &mut [[u8; N]], mut from: usize, mask: &[u64]) {
     let mut vector_slots = 0;
     #[cfg(target_arch = "x86_64")]
-    if matches!(N, 4 | 8) && level() >= Level::Avx2 {
+    if matches!(N, 2 | 4 | 8) && level() >= Level::Avx2 {
         vector_slots = values.len() / 8 * 8;
     }
     for slot in (vector_slots..values.len()).rev() {
@@ -42,6 +42,7 @@ fn spread_fixed<const N: usize>(values: &mut [[u8; N]], mut from: usize, mask: &
         unsafe {
             match level() {
                 Level::Avx512 if N == 8 => x86::spread_512(values, from, mask),
+                _ if N == 2 => x86::spread_128(values, from, mask),
                 _ => x86::spread_256(values, from, mask),
             }
         }
@@ -126,6 +127,20 @@ pub(super) mod x86 {
             let ranks = lanes(RANKS[lanes_set]);
             let moved = _mm256_permutevar8x32_epi32(load(&values[from..]), ranks);
             store(&mut values[index * 32 / N..], _mm256_andnot_si256(_mm256_srai_epi32(ranks, 31), moved));
+        }
+    }
+
+    /// For values of 2 bytes.
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn spread_128<const N: usize>(values: &mut [[u8; N]], mut from: usize, mask: &[u8]) {
+        let bytes = values.as_flattened_mut();
+        for (index, &bits) in mask[..bytes.len() / 16].iter().enumerate().rev() {
+            from -= bits.count_ones() as usize;
+            let ranks = _mm_cvtepi8_epi16(_mm_cvtsi64_si128(bytemuck::cast(RANKS[usize::from(bits)])));
+            // A rank of -1 gives two negative bytes, for which the shuffle gives zeros.
+            let places = _mm_add_epi16(_mm_mullo_epi16(ranks, _mm_set1_epi16(0x0202)), _mm_set1_epi16(0x0100));
+            let moved = _mm_shuffle_epi8(bytemuck::pod_read_unaligned(&bytes[from * 2..][..16]), places);
+            bytes[index * 16..][..16].copy_from_slice(bytemuck::bytes_of(&moved));
         }
     }
 

@@ -28,7 +28,15 @@ pub(crate) trait Lane: Copy + Eq + Into<u32> {
         let first = first + head.len();
         let aligned = bytes.get(first / 8 * width..).unwrap_or_default();
         let done = 8 * Self::unpack_groups(aligned, width, out.as_chunks_mut().0);
-        one_by_one(first + done, &mut out[done..]);
+        let (rest, out) = (aligned.get(done / 8 * width..).unwrap_or_default(), &mut out[done..]);
+        let mut done_padded = 0;
+        // The fast way reads past each group, so the last bytes need padding. A short page is mostly those.
+        if out.len() >= 8 && rest.len() <= 64 {
+            let mut padded = [0; 128];
+            padded[..rest.len()].copy_from_slice(rest);
+            done_padded = 8 * Self::unpack_groups(&padded, width, out.as_chunks_mut().0);
+        }
+        one_by_one(first + done + done_padded, &mut out[done_padded..]);
     }
 }
 

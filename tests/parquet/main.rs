@@ -10,6 +10,7 @@ mod forge;
 mod tree;
 
 mod conformance;
+mod large_pages;
 mod metadata;
 mod parts;
 mod pitfalls;

@@ -1,9 +1,12 @@
 //! The three encodings of values that vary in length: PLAIN, DELTA_LENGTH_BYTE_ARRAY and DELTA_BYTE_ARRAY.
 
+use std::ops::Range;
+
 use super::delta::{DeltaDecoder, encode_delta};
 use super::{BLOCK, too_few_values};
 use crate::buffer::{Buffer, BufferMut};
 use crate::error::{Result, ensure};
+use crate::kernel::{prefetch_ahead, vectorized};
 
 /// Is told the size that the output is about to reach, and may refuse it.
 pub(crate) type Admit<'a> = &'a mut dyn FnMut(usize) -> Result<()>;
@@ -14,6 +17,7 @@ const SHORT: usize = 64;
 /// Copies the first `len` bytes of `from` to `to`, and perhaps some after them.
 #[inline(always)]
 fn copy_at_least(len: usize, from: &[u8], to: &mut [u8]) {
+    prefetch_ahead(to.as_ptr());
     match (from.first_chunk::<SHORT>(), to.first_chunk_mut()) {
         (Some(from), Some(to)) if len <= SHORT => *to = *from,
         _ => to[..len].copy_from_slice(&from[..len]),
@@ -80,26 +84,26 @@ impl DeltaLengths {
         Ok(Self { data: lengths.rest()?, lengths, position: 0 })
     }
 
-    /// Fills `lengths`, and gives the bytes from the first of those values to the end of the page.
-    fn next(&mut self, lengths: &mut [u32]) -> Result<(usize, &[u8])> {
+    /// Fills `lengths`, and gives where those values lie in the data.
+    fn next(&mut self, lengths: &mut [u32]) -> Result<Range<usize>> {
         self.lengths.read(lengths, |length| length as u32)?;
-        let (rest, total) = (&self.data[self.position..], lengths.iter().map(|&length| u64::from(length)).sum::<u64>());
-        if total > rest.len() as u64 {
+        let (start, total) = (self.position, lengths.iter().map(|&length| u64::from(length)).sum::<u64>());
+        if total > (self.data.len() - start) as u64 {
             return Err(too_few_values());
         }
         self.position += total as usize;
-        Ok((total as usize, rest))
+        Ok(start..self.position)
     }
 
     pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
-        let (total, bytes) = self.next(ends)?;
-        admit(out.len() + total)?;
+        let span = self.next(ends)?;
+        admit(out.len() + span.len())?;
         let mut end = out.len() as u32;
         for length in ends {
             end += *length;
             *length = end;
         }
-        out.extend(&bytes[..total])
+        out.extend(&self.data[span])
     }
 
     /// `count` is at most a block.
@@ -122,10 +126,10 @@ impl DeltaBytes {
         Ok(Self { suffixes: DeltaLengths::new(prefixes.rest()?)?, prefixes, previous: Vec::new() })
     }
 
-    /// Fills `prefixes` and `lengths`. Gives the size of those values together, and their suffixes.
-    fn next(&mut self, prefixes: &mut [u32], lengths: &mut [u32]) -> Result<(usize, &[u8], &mut Vec<u8>)> {
+    /// Fills `prefixes` and `lengths`. Gives the size of those values together, and where their suffixes start.
+    fn next(&mut self, prefixes: &mut [u32], lengths: &mut [u32]) -> Result<(usize, usize)> {
         self.prefixes.read(prefixes, |length| length as u32)?;
-        let (_, suffixes) = self.suffixes.next(lengths)?;
+        let start = self.suffixes.next(lengths)?.start;
         let (mut before, mut total) = (self.previous.len(), 0usize);
         for (&prefix, &length) in prefixes.iter().zip(&*lengths) {
             ensure!(
@@ -136,32 +140,47 @@ impl DeltaBytes {
             before = prefix as usize + length as usize;
             total = total.saturating_add(before);
         }
-        Ok((total, suffixes, &mut self.previous))
+        Ok((total, start))
     }
 
     /// `ends` is at most a block.
     pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         let prefixes = &mut [0; BLOCK][..ends.len()];
-        let (total, mut suffixes, previous) = self.next(prefixes, ends)?;
-        let base = out.len();
+        let (total, mut position) = self.next(prefixes, ends)?;
+        let (base, suffixes, previous) = (out.len(), &self.suffixes.data[..], &mut self.previous);
         admit(base.saturating_add(total))?;
         let room = out.spare::<u8>(total + SHORT)?;
-        let (mut before, mut written) = (0, 0);
-        for (index, (end, &prefix)) in ends.iter_mut().zip(&*prefixes).enumerate() {
-            let (prefix, suffix) = (prefix as usize, *end as usize);
-            match prefix {
-                _ if index == 0 => room[..prefix].copy_from_slice(&previous[..prefix]),
-                ..=32 => room.copy_within(before..before + 32, written),
-                _ => room.copy_within(before..before + prefix, written),
-            }
-            copy_at_least(suffix, suffixes, &mut room[written + prefix..]);
-            suffixes = &suffixes[suffix..];
-            (before, written) = (written, written + prefix + suffix);
-            *end = (base + written) as u32;
-        }
-        if !ends.is_empty() {
-            room[before..written].clone_into(previous);
-        }
+        let written = vectorized(
+            #[inline(always)]
+            || {
+                // Loading what was only just stored stalls, so the start of the last value is kept at hand.
+                let (mut before, mut written, mut last) = (0, 0, [0; SHORT]);
+                for (index, (end, &prefix)) in ends.iter_mut().zip(&*prefixes).enumerate() {
+                    let (prefix, suffix) = (prefix as usize, *end as usize);
+                    prefetch_ahead(&room[written]);
+                    match suffixes.get(position.wrapping_sub(prefix)..).and_then(<[u8]>::first_chunk) {
+                        Some(lined_up) if index > 0 && prefix + suffix <= SHORT => {
+                            last = splice(&last, prefix, lined_up);
+                            room[written..][..SHORT].copy_from_slice(&last);
+                        }
+                        _ => {
+                            match index {
+                                0 => room[..prefix].copy_from_slice(&previous[..prefix]),
+                                _ => room.copy_within(before..before + prefix, written),
+                            }
+                            room[written + prefix..][..suffix].copy_from_slice(&suffixes[position..][..suffix]);
+                            last.copy_from_slice(&room[written..][..SHORT]);
+                        }
+                    }
+                    (before, written, position) = (written, written + prefix + suffix, position + suffix);
+                    *end = (base + written) as u32;
+                }
+                if !ends.is_empty() {
+                    room[before..written].clone_into(previous);
+                }
+                written
+            },
+        );
         out.advance(written);
         Ok(())
     }
@@ -169,15 +188,24 @@ impl DeltaBytes {
     /// `count` is at most a block.
     pub fn skip(&mut self, count: usize) -> Result<()> {
         let (prefixes, lengths) = (&mut [0; BLOCK][..count], &mut [0; BLOCK][..count]);
-        let (_, mut suffixes, previous) = self.next(prefixes, lengths)?;
+        let (_, mut position) = self.next(prefixes, lengths)?;
         for (&prefix, &length) in prefixes.iter().zip(&*lengths) {
-            let suffix;
-            (suffix, suffixes) = suffixes.split_at(length as usize);
-            previous.truncate(prefix as usize);
-            previous.extend_from_slice(suffix);
+            self.previous.truncate(prefix as usize);
+            self.previous.extend_from_slice(&self.suffixes.data[position..][..length as usize]);
+            position += length as usize;
         }
         Ok(())
     }
+}
+
+/// The first `len` bytes of `start`, and the others of `rest`.
+#[inline(always)]
+fn splice(start: &[u8; SHORT], len: usize, rest: &[u8; SHORT]) -> [u8; SHORT] {
+    let mut out = [0; SHORT];
+    for (index, byte) in out.iter_mut().enumerate() {
+        *byte = std::hint::select_unpredictable((index as i8) < len as i8, start[index], rest[index]);
+    }
+    out
 }
 
 /// Values that lie end to end: value `i` is between `offsets[i]` and `offsets[i + 1]` in `data`.

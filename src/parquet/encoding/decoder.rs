@@ -3,7 +3,7 @@
 use super::alp::AlpDecoder;
 use super::byte_arrays::{Admit, DeltaBytes, DeltaLengths, PlainBytes};
 use super::delta::DeltaDecoder;
-use super::{BLOCK, HybridDecoder, too_few_values};
+use super::{BLOCK, Fetched, HybridDecoder, too_few_values};
 use crate::buffer::{BitmapMut, Buffer, BufferMut};
 use crate::error::{Error, Result, ensure, err};
 use crate::kernel::join_streams;
@@ -27,6 +27,7 @@ pub(crate) enum Decoder {
     Bits(HybridDecoder),
     Indices(HybridDecoder),
     PlainBytes(PlainBytes),
+    Fetched(Fetched),
     DeltaLengths(Box<DeltaLengths>),
     DeltaBytes(Box<DeltaBytes>),
 }
@@ -108,6 +109,7 @@ impl Decoder {
                 decoder.read(out.as_chunks_mut().0, |value| (value as u32).to_le_bytes())
             }
             Self::Delta { decoder, .. } => decoder.read(out.as_chunks_mut().0, u64::to_le_bytes),
+            Self::Fetched(decoder) => decoder.read_fixed(out),
             Self::Alp(decoder) => decoder.read(out),
             Self::DeltaBytes(decoder) => {
                 let (width, mut values) = (out.len() / count.max(1), BufferMut::new());
@@ -143,6 +145,7 @@ impl Decoder {
     pub fn read_bytes(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         match self {
             Self::PlainBytes(decoder) => decoder.read(ends, out, admit),
+            Self::Fetched(decoder) => decoder.read_bytes(ends, out, admit),
             Self::DeltaLengths(decoder) => decoder.read(ends, out, admit),
             Self::DeltaBytes(decoder) => ends.chunks_mut(BLOCK).try_for_each(|ends| decoder.read(ends, out, admit)),
             _ => Err(wrong_shape()),
@@ -162,6 +165,7 @@ impl Decoder {
             Self::Alp(decoder) => decoder.skip(count),
             Self::Bits(decoder) | Self::Indices(decoder) => decoder.skip(count),
             Self::PlainBytes(decoder) => decoder.skip(count),
+            Self::Fetched(decoder) => decoder.skip(count),
             Self::DeltaLengths(decoder) => blocks.try_for_each(|count| decoder.skip(count)),
             Self::DeltaBytes(decoder) => blocks.try_for_each(|count| decoder.skip(count)),
         }

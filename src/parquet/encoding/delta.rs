@@ -3,7 +3,7 @@
 use super::{bit_width, push_varint, too_few_values};
 use crate::buffer::{Buffer, BufferMut};
 use crate::error::{Result, ensure};
-use crate::kernel::{Lane, pack, pack_wide, unpack_wide, vectorized};
+use crate::kernel::{Lane, pack, pack_wide, prefetch_ahead, unpack_wide, vectorized};
 use crate::parquet::thrift::{Reader, zigzag};
 
 /// How many differences are unpacked at a time.
@@ -58,7 +58,7 @@ impl DeltaDecoder {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_miniblock(&mut self) -> Result<()> {
         if self.widths.is_empty() {
             let mut reader = Reader::new(&self.data, self.position);
@@ -107,6 +107,7 @@ impl DeltaDecoder {
                     }
                     let count = out.len().min(self.miniblock_len - self.used).min(STEP);
                     let (packed, min_delta, mut last) = (&self.data[self.start..], self.min_delta, self.last);
+                    prefetch_ahead(out.as_ptr().cast());
                     let mut add = |(slot, delta): (&mut T, u64)| {
                         last = last.wrapping_add(delta.wrapping_add(min_delta));
                         *slot = narrow(last);

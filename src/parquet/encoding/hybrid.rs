@@ -133,21 +133,37 @@ impl HybridDecoder {
 
     /// Appends `count` values of width 1, which when packed are a bitmap already.
     pub fn read_bits(&mut self, mut count: usize, out: &mut BitmapMut) -> Result<()> {
-        while count > 0 {
-            let (run, taken) = self.take(count)?;
-            match run {
-                Run::Repeated(value @ 2..) => {
-                    return Err(err!(Corrupt, "a level or Boolean is {value}, but cannot be over 1"));
-                }
-                Run::Repeated(bit) if taken <= 64 => out.push_word(u64::from(bit).wrapping_neg(), taken)?,
-                Run::Repeated(bit) => out.extend_constant(bit == 1, taken)?,
-                Run::Packed { start, next } if taken <= 64 => {
-                    out.push_word(load_bits(&self.data, start * 8 + next), taken)?
-                }
-                Run::Packed { start, next } => out.extend_from_bytes(&self.data[start..], next..next + taken)?,
-            }
-            count -= taken;
-        }
-        Ok(())
+        vectorized(
+            #[inline(always)]
+            || {
+                out.extend_with(
+                    count,
+                    #[inline(always)]
+                    |bits| {
+                        while count > 0 {
+                            let (run, taken) = self.take(count)?;
+                            let pieces = (0..taken).step_by(64).map(|done| (done, (taken - done).min(64)));
+                            match run {
+                                Run::Repeated(value @ 2..) => {
+                                    return Err(err!(Corrupt, "a level or Boolean is {value}, but cannot be over 1"));
+                                }
+                                Run::Repeated(bit) => {
+                                    for (_, len) in pieces {
+                                        bits.push(u64::from(bit).wrapping_neg(), len);
+                                    }
+                                }
+                                Run::Packed { start, next } => {
+                                    for (done, len) in pieces {
+                                        bits.push(load_bits(&self.data, start * 8 + next + done), len);
+                                    }
+                                }
+                            }
+                            count -= taken;
+                        }
+                        Ok(())
+                    },
+                )
+            },
+        )
     }
 }

@@ -6,12 +6,14 @@ mod alp;
 mod byte_arrays;
 mod decoder;
 mod delta;
+mod fetched;
 mod hybrid;
 mod hybrid_encoder;
 
 pub(crate) use byte_arrays::{ByteValues, encode_delta_bytes, encode_delta_lengths, encode_plain_bytes};
 pub(crate) use decoder::{Decoder, Stored};
 pub(crate) use delta::encode_delta;
+pub(crate) use fetched::{Body, Fetched};
 pub(crate) use hybrid::{HybridDecoder, bit_width};
 pub(crate) use hybrid_encoder::{encode_bits, encode_hybrid, encode_run};
 

@@ -73,7 +73,8 @@ impl Assembler<'_> {
                         .min(LARGEST_GUESS);
                     let mut values = match data_type {
                         DataType::Dictionary(..) => Values::keys(column, slots)?,
-                        _ => Values::new(column, slots, bytes + GATHER_PADDING * slots.min(BLOCK))?,
+                        // Gathering wants room for a block of the longest entries, which is seldom four times as long as most.
+                        _ => Values::new(column, slots, bytes + (GATHER_PADDING * slots.min(BLOCK)).min(4 * bytes))?,
                     };
                     let cx = &mut Context {
                         file: self.file,

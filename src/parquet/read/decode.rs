@@ -230,7 +230,11 @@ impl Decoding {
             let can_seek = |chunk: &Chunk| {
                 chunk.offset_index.is_some() || file.metadata.columns()[chunk.column].max_repetition == 0
             };
-            if cost > dominant && rows >= threads && job.columns.chunks[leaves.clone()].iter().all(can_seek) {
+            let can_share = || {
+                job.columns.chunks[leaves.clone()].iter().all(can_seek)
+                    && !own.iter().flatten().any(LeafReader::is_costly_to_clone)
+            };
+            if cost > dominant && rows >= threads && can_share() {
                 if parts.is_empty() {
                     parts = split(job.rows, threads, self.batch_rows);
                 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::pages::{Pages, inflate};
+use super::pages::{Pages, RawPage, inflate};
 use super::values::Values;
 use super::worker::{Budget, Context};
 use crate::array::{Array, Data};
@@ -20,15 +20,21 @@ pub(super) struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn load(pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
-        Self::decode(pages, cx).map_err(|error| error.context("in the dictionary page"))
+    /// The chunk's dictionary page.
+    pub fn find(pages: &mut Pages, cx: &mut Context<'_>) -> Result<RawPage> {
+        let page = pages.dictionary(cx).map_err(|error| error.context("in the dictionary page"))?;
+        let is_plain = page.encoding == Encoding::PLAIN || page.encoding.is_dictionary();
+        ensure!(is_plain, Unsupported, "in the dictionary page: the encoding {} is not supported", page.encoding);
+        Ok(page)
     }
 
-    fn decode(pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
-        let (page, column) = (pages.dictionary(cx)?, cx.column);
-        let is_plain = page.encoding == Encoding::PLAIN || page.encoding.is_dictionary();
-        ensure!(is_plain, Unsupported, "the encoding {} is not supported", page.encoding);
-        let body = inflate(pages.stored(&page, cx)?, cx.chunk.codec, page.header.uncompressed_page_size as usize, cx)?;
+    pub fn load(page: &RawPage, pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
+        Self::decode(page, pages, cx).map_err(|error| error.context("in the dictionary page"))
+    }
+
+    fn decode(page: &RawPage, pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
+        let column = cx.column;
+        let body = inflate(pages.stored(page, cx)?, cx.chunk.codec, page.header.uncompressed_page_size as usize, cx)?;
         let least_size = match column.stored {
             Stored::Bits => page.len.div_ceil(8),
             Stored::Fixed(width) => page.len.saturating_mul(width),

@@ -79,6 +79,12 @@ impl File {
         Ok(Piece { start, bytes })
     }
 
+    /// Fills `out` with the bytes from `position` on.
+    pub fn fetch_into(&self, position: u64, out: &mut [u8]) -> Result<()> {
+        self.counters.bytes_fetched.add(out.len());
+        self.input.read_into(position, out)
+    }
+
     /// A piece that holds `range`, if it came with the footer or with the evidence.
     fn held(&self, range: &Range<u64>) -> Option<Piece> {
         let tail = Piece { start: self.metadata.tail.start, bytes: self.metadata.tail.bytes.clone() };

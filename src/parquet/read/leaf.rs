@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::dictionary::Dictionary;
 use super::page::DataPage;
-use super::pages::Pages;
+use super::pages::{Pages, RawPage};
 use super::shape::{LEVEL_BLOCK, LevelBlock, Shape};
 use super::values::Values;
 use super::worker::Context;
 use crate::error::{Error, Result, ensure, err};
 use crate::kernel::{min_max, vectorized};
-use crate::parquet::encoding::HybridDecoder;
+use crate::parquet::encoding::{Decoder, HybridDecoder};
 
 /// A position in a column chunk. A clone goes on from the same place, on another thread if need be.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,8 @@ struct Decoded {
     repetition: Vec<u8>,
     definition: Vec<u8>,
     unused: Range<usize>,
+    /// All of `definition` is the greatest level.
+    is_dense: bool,
 }
 
 /// Where rows go: the leaf's values, and the shapes that it rebuilds, its own last.
@@ -59,7 +61,15 @@ impl LeafReader {
         let is_flat = cx.column.max_repetition == 0;
         let may_go_on = is_flat && cx.chunk.offset_index.is_none();
         let has_more = !self.levels.unused.is_empty() || self.page.as_ref().is_some_and(|page| page.left > 0);
+        self.close_page()?;
         if has_more || may_go_on && self.open_next(false, cx)? { Err(wrong_row_count("more", cx)) } else { Ok(()) }
+    }
+
+    fn close_page(&mut self) -> Result<()> {
+        match self.page.take() {
+            Some(DataPage { left: 0, values: Decoder::Fetched(mut values), .. }) => values.body.finish(),
+            _ => Ok(()),
+        }
     }
 
     /// Opens the next page that has any levels, and says whether there was one.
@@ -70,7 +80,7 @@ impl LeafReader {
     /// As [`Self::open_next`], but in a column with no lists, passes over the pages that end before `row`.
     fn open_holding(&mut self, row: usize, expected: bool, cx: &mut Context<'_>) -> Result<bool> {
         let is_flat = cx.column.max_repetition == 0;
-        self.page = None;
+        self.close_page()?;
         loop {
             let number = self.pages.number;
             let Some(page) = self.pages.next(cx, expected).map_err(|error| error.in_page(number))? else {
@@ -84,13 +94,27 @@ impl LeafReader {
             if is_flat && self.row + page.len <= row {
                 self.row += page.len;
             } else if page.len > 0 {
-                if page.encoding.is_dictionary() && self.dictionary.is_none() {
-                    self.dictionary = Some(Dictionary::load(&mut self.pages, cx)?);
-                }
-                self.page = Some(DataPage::open(&page, &mut self.pages, cx)?);
+                self.page = Some(self.open(&page, cx)?);
                 return Ok(true);
             }
         }
+    }
+
+    fn open(&mut self, page: &RawPage, cx: &mut Context<'_>) -> Result<DataPage> {
+        if page.encoding.is_dictionary() && self.dictionary.is_none() {
+            let entries = Dictionary::find(&mut self.pages, cx)?;
+            if let Some(opened) = DataPage::in_place_of_indices(page, &entries, &mut self.pages, cx)? {
+                return Ok(opened);
+            }
+            self.dictionary = Some(Dictionary::load(&entries, &mut self.pages, cx)?);
+        }
+        DataPage::open(page, &mut self.pages, cx)
+    }
+
+    /// Whether a clone would have to inflate the current page again from its start.
+    pub fn is_costly_to_clone(&self) -> bool {
+        let page = self.page.as_ref().map(|page| &page.values);
+        matches!(page, Some(Decoder::Fetched(values)) if values.body.is_sequential())
     }
 
     /// Moves on to `row`, decoding as little as it can.
@@ -177,13 +201,15 @@ impl LeafReader {
     ) -> Result<()> {
         let mut is_first = true;
         while self.decode_levels(rows > 0, cx)? {
-            let (Decoded { repetition, definition, unused }, Some(page)) = (&mut self.levels, &mut self.page) else {
+            let (Decoded { repetition, definition, unused, is_dense }, Some(page)) = (&mut self.levels, &mut self.page)
+            else {
                 break;
             };
             let mut block = LevelBlock {
                 repetition: &repetition[unused.start..],
                 definition: &definition[unused.start..],
                 len: unused.len(),
+                is_dense: *is_dense,
             };
             ensure!(
                 !std::mem::take(&mut is_first) || block.repetition[0] == 0,
@@ -194,8 +220,8 @@ impl LeafReader {
             (block.len, started) = block.before_row(rows);
             if let Some(output) = &mut output {
                 let mut present = 0;
-                for shape in output.shapes.iter_mut() {
-                    present = shape.push(block, &mut cx.worker.mask, cx.budget)?;
+                for (below, shape) in (0..output.shapes.len()).rev().zip(&mut *output.shapes) {
+                    present = shape.push(block, below == 0, &mut cx.worker.mask, cx.budget)?;
                 }
                 output.values.read(&mut page.values, self.dictionary.as_ref(), cx.worker.mask.len(), present, cx)?;
             } else {
@@ -227,7 +253,17 @@ impl LeafReader {
         let Some(page) = &mut self.page else { return Ok(false) };
         let count = page.left.min(LEVEL_BLOCK);
         decode_block(&mut page.repetition, count, cx.column.max_repetition, &mut self.levels.repetition)?;
-        decode_block(&mut page.definition, count, cx.column.max_definition, &mut self.levels.definition)?;
+        let (max, Decoded { definition, is_dense, .. }) = (cx.column.max_definition, &mut self.levels);
+        if page.definition.run_of(max.into())? < count {
+            *is_dense = false;
+            decode_block(&mut page.definition, count, max, definition)?;
+        } else {
+            page.definition.skip(count)?;
+            if !std::mem::replace(is_dense, true) || definition.len() < count + 63 {
+                definition.clear();
+                definition.resize(count + 63, max);
+            }
+        }
         page.left -= count;
         self.levels.unused = 0..count;
         Ok(true)

@@ -19,6 +19,7 @@ mod query;
 mod reader;
 mod shape;
 mod stats;
+mod streamed;
 mod values;
 mod verify;
 mod worker;

@@ -28,7 +28,7 @@ impl Default for ReadOptions {
         Self {
             threads: 0,
             limits: Limits::default(),
-            batch_rows: 65_536,
+            batch_rows: 32_768,
             batch_bytes: 16 << 20,
             fetch_bytes: 128 << 20,
             verify_checksums: true,
@@ -58,7 +58,7 @@ impl ReadOptions {
         Self { limits, ..self }
     }
 
-    /// The most rows in a streamed batch. Default: 65,536. A batch never spans row groups, and one
+    /// The most rows in a streamed batch. Default: 32,768. A batch never spans row groups, and one
     /// with no columns is a whole row group.
     pub fn batch_size(self, rows: usize) -> Self {
         Self { batch_rows: rows.max(1), ..self }

@@ -1,13 +1,14 @@
 //! Opening a data page: splitting its body into levels and values.
 
 use super::pages::{Pages, RawPage, inflate};
+use super::streamed::{is_worth_streaming, stream};
 use super::worker::Context;
 use crate::buffer::{Buffer, BufferMut};
 use crate::codec::Codec;
-use crate::error::{Result, ensure, err};
+use crate::error::{Error, Result, ensure, err};
 use crate::kernel::pack;
-use crate::parquet::encoding::{Decoder, HybridDecoder, bit_width};
-use crate::parquet::format::{Encoding, PageType};
+use crate::parquet::encoding::{Decoder, HybridDecoder, Stored, bit_width};
+use crate::parquet::format::{DataPageHeaderV2, Encoding, PageType};
 use crate::parquet::metadata::FileMetadata;
 use crate::parquet::thrift::Reader;
 
@@ -23,42 +24,104 @@ pub(super) struct DataPage {
 
 impl DataPage {
     pub fn open(page: &RawPage, pages: &mut Pages, cx: &mut Context<'_>) -> Result<Self> {
-        let (stored, size) = (pages.stored(page, cx)?, page.header.uncompressed_page_size as usize);
-        let (column, codec) = (cx.column, cx.chunk.codec);
         cx.file.counters.pages_read.add(1);
-        let (repetition, definition, values);
-        if let Some(v2) = page.header.data_page_v2.filter(|_| page.header.page_type == PageType::DATA_PAGE_V2) {
-            // The levels are never compressed, and have no length before them.
-            let split = usize::try_from(v2.repetition_levels_byte_length).ok();
-            let end = split.zip(usize::try_from(v2.definition_levels_byte_length).ok()).map(|(a, b)| a + b);
-            let (split, end) = split
-                .zip(end)
-                .filter(|&(_, end)| end <= stored.len().min(size))
-                .ok_or_else(|| err!(Corrupt, "the levels do not fit their page"))?;
-            repetition = HybridDecoder::new(stored.slice(0..split), bit_width(column.max_repetition.into()))?;
-            definition = HybridDecoder::new(stored.slice(split..end), bit_width(column.max_definition.into()))?;
-            let codec = if v2.is_compressed == Some(false) { Codec::UNCOMPRESSED } else { codec };
-            values = inflate(stored.slice(end..stored.len()), codec, size - end, cx)?;
-        } else {
-            let (mut body, v1) = (inflate(stored, codec, size, cx)?, page.header.data_page);
-            let mut levels = |encoding, max| v1_levels(&mut body, encoding, max, page.len, &cx.file.metadata);
-            repetition = levels(v1.and_then(|v1| v1.repetition_level_encoding), column.max_repetition)?;
-            definition = levels(v1.and_then(|v1| v1.definition_level_encoding), column.max_definition)?;
-            values = body;
-        }
-        Ok(Self {
-            left: page.len,
-            repetition,
-            definition,
-            values: Decoder::new(page.encoding, column.physical, column.stored, values)?,
-        })
+        let is_streamed = page.encoding == Encoding::PLAIN && is_worth_streaming(page, cx);
+        let (repetition, definition, values) =
+            match page.header.data_page_v2.filter(|_| page.header.page_type == PageType::DATA_PAGE_V2) {
+                Some(header) => open_v2(page, header, is_streamed, pages, cx)?,
+                None => open_v1(page, is_streamed, pages, cx)?,
+            };
+        Ok(Self { left: page.len, repetition, definition, values })
     }
+
+    /// `page` with the dictionary's `entries` as its values, if they are long and it names each once, in order.
+    /// That is how writers store pictures before they give up on the dictionary.
+    pub fn in_place_of_indices(
+        page: &RawPage,
+        entries: &RawPage,
+        pages: &mut Pages,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Self>> {
+        const MOST_LEVELS: usize = 1 << 20;
+        if page.len > MOST_LEVELS || cx.column.stored != Stored::Bytes || !is_worth_streaming(entries, cx) {
+            return Ok(None);
+        }
+        let opened = Self::open(page, pages, cx)?;
+        let Decoder::Indices(decoder) = &opened.values else { return Ok(None) };
+        let (mut levels, mut indices) = (vec![0u8; page.len], vec![0u32; entries.len]);
+        opened.definition.clone().read(&mut levels)?;
+        let present = levels.iter().filter(|&&level| level == cx.column.max_definition).count();
+        let is_in_order = present == entries.len
+            && decoder.clone().read(&mut indices).is_ok()
+            && indices.into_iter().eq(0..present as u32);
+        if !is_in_order {
+            return Ok(None);
+        }
+        Ok(Some(Self { values: Decoder::Fetched(stream(entries, 0, cx.chunk.codec, pages, cx)?), ..opened }))
+    }
+}
+
+/// The decoders of the repetition levels, the definition levels and the values.
+type Parts = (HybridDecoder, HybridDecoder, Decoder);
+
+#[cold]
+fn levels_too_long() -> Error {
+    err!(Corrupt, "the levels do not fit their page")
+}
+
+/// The levels are never compressed, and have no length before them.
+fn open_v2(
+    page: &RawPage,
+    header: DataPageHeaderV2,
+    is_streamed: bool,
+    pages: &mut Pages,
+    cx: &mut Context<'_>,
+) -> Result<Parts> {
+    let (column, size) = (cx.column, page.header.uncompressed_page_size as usize);
+    let codec = if header.is_compressed == Some(false) { Codec::UNCOMPRESSED } else { cx.chunk.codec };
+    let length = |length: i32| usize::try_from(length).map_err(|_| levels_too_long());
+    let split = length(header.repetition_levels_byte_length)?;
+    let end = split + length(header.definition_levels_byte_length)?;
+    if end > size.min(page.header.compressed_page_size as usize) {
+        return Err(levels_too_long());
+    }
+    let (levels, values);
+    if is_streamed {
+        values = Decoder::Fetched(stream(page, end, codec, pages, cx)?);
+        levels = pages.bytes(page.body.start..page.body.start + end as u64, cx)?;
+    } else {
+        levels = pages.stored(page, cx)?;
+        let body = inflate(levels.slice(end..levels.len()), codec, size - end, cx)?;
+        values = Decoder::new(page.encoding, column.physical, column.stored, body)?;
+    }
+    let decoder = |range, max: u8| HybridDecoder::new(levels.slice(range), bit_width(max.into()));
+    Ok((decoder(0..split, column.max_repetition)?, decoder(split..end, column.max_definition)?, values))
+}
+
+fn open_v1(page: &RawPage, is_streamed: bool, pages: &mut Pages, cx: &mut Context<'_>) -> Result<Parts> {
+    let (column, codec, size) = (cx.column, cx.chunk.codec, page.header.uncompressed_page_size as usize);
+    let encodings = page.header.data_page.map(|v1| [v1.repetition_level_encoding, v1.definition_level_encoding]);
+    let [repetition, definition] = encodings.unwrap_or_default().map(|encoding| encoding.unwrap_or(Encoding::RLE));
+    let kinds = [(repetition, column.max_repetition), (definition, column.max_definition)];
+    if is_streamed && kinds.iter().all(|&(encoding, max)| max == 0 || encoding == Encoding::RLE) {
+        let mut values = stream(page, 0, codec, pages, cx)?;
+        let mut levels = |max: u8| {
+            let mut bytes = BufferMut::new();
+            // Levels follow their length, as a value does.
+            values.read_bytes(&mut [0][..usize::from(max > 0)], &mut bytes, &mut |_| Ok(()))?;
+            HybridDecoder::new(bytes.freeze(), bit_width(max.into()))
+        };
+        return Ok((levels(column.max_repetition)?, levels(column.max_definition)?, Decoder::Fetched(values)));
+    }
+    let mut body = inflate(pages.stored(page, cx)?, codec, size, cx)?;
+    let mut levels = |(encoding, max)| v1_levels(&mut body, encoding, max, page.len, &cx.file.metadata);
+    Ok((levels(kinds[0])?, levels(kinds[1])?, Decoder::new(page.encoding, column.physical, column.stored, body)?))
 }
 
 /// Takes `count` levels up to `max` off the front of `body`.
 fn v1_levels(
     body: &mut Buffer,
-    encoding: Option<Encoding>,
+    encoding: Encoding,
     max: u8,
     count: usize,
     file: &FileMetadata,
@@ -67,16 +130,15 @@ fn v1_levels(
         return Ok(HybridDecoder::repeating(0));
     }
     let (width, mut reader) = (bit_width(max.into()), Reader::new(body, 0));
-    let decoder = if encoding == Some(Encoding::BIT_PACKED) {
+    let decoder = if encoding == Encoding::BIT_PACKED {
         let bytes = reader.take((count * width).div_ceil(8))?;
         let packed =
             if file.packs_levels_backwards() { body.slice(0..bytes.len()) } else { repack(bytes, width, count)? };
         HybridDecoder::packed(packed, width)
     } else {
-        let encoding = encoding.unwrap_or(Encoding::RLE);
         ensure!(encoding == Encoding::RLE, Unsupported, "levels in the encoding {encoding} are not supported");
         let len = u32::from_le_bytes(reader.array()?) as usize;
-        reader.take(len).map_err(|_| err!(Corrupt, "the levels do not fit their page"))?;
+        reader.take(len).map_err(|_| levels_too_long())?;
         HybridDecoder::new(body.slice(4..4 + len), width)?
     };
     *body = body.slice(reader.position()..body.len());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::file::Piece;
 use super::worker::Context;
 use crate::buffer::{Buffer, BufferMut};
-use crate::codec::Codec;
+use crate::codec::{Codec, Codecs, Scratch};
 use crate::error::{Result, ensure, err};
 use crate::parquet::format::{Encoding, PageHeader, PageType};
 use crate::parquet::thrift::{Reader, Wire};
@@ -13,7 +13,7 @@ use crate::parquet::thrift::{Reader, Wire};
 /// A read takes this much more than it must, in the hope of the next page's header.
 const HEADER_GUESS: u64 = 1 << 10;
 /// Chunks smaller than this are read whole, together with their neighbours.
-const SMALL_CHUNK: u64 = 128 << 10;
+pub(super) const SMALL_CHUNK: u64 = 128 << 10;
 
 /// A page whose body is not read yet.
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ pub(super) struct Pages {
     dictionary: Option<RawPage>,
     /// The size of the dictionary page's header, which old parquet-mr left out of the chunk's.
     uncounted: u64,
-    window: Piece,
+    pub window: Piece,
 }
 
 impl Pages {
@@ -85,7 +85,7 @@ impl Pages {
 
     /// The chunk's dictionary page, even if a jump went past it.
     pub fn dictionary(&mut self, cx: &mut Context<'_>) -> Result<RawPage> {
-        let page = match self.dictionary.take() {
+        let page = match self.dictionary.clone() {
             Some(page) => page,
             None => self.page_at(cx.chunk.bytes.start, cx)?,
         };
@@ -161,14 +161,18 @@ impl Pages {
         Ok(())
     }
 
+    /// The bytes in `range`.
+    pub fn bytes(&mut self, range: Range<u64>, cx: &mut Context<'_>) -> Result<Buffer> {
+        self.load(range.clone(), cx).map(|()| self.window.slice(&range))
+    }
+
     /// The body of `page` as it is stored, checked against its CRC.
     pub fn stored(&mut self, page: &RawPage, cx: &mut Context<'_>) -> Result<Buffer> {
         cx.file
             .options
             .limits
             .check_page(page.header.uncompressed_page_size.max(page.header.compressed_page_size) as usize)?;
-        self.load(page.body.clone(), cx)?;
-        let bytes = self.window.slice(&page.body);
+        let bytes = self.bytes(page.body.clone(), cx)?;
         // Keeping only what follows lets a large page's memory go as soon as it is inflated.
         if bytes.len() as u64 > SMALL_CHUNK / 4 && self.window.end() - page.body.end <= HEADER_GUESS {
             self.window = Piece {
@@ -199,6 +203,16 @@ impl RawPage {
 
 /// The `size` bytes that `stored` holds. Bytes that are not compressed come back as they are.
 pub(super) fn inflate(stored: Buffer, codec: Codec, size: usize, cx: &mut Context<'_>) -> Result<Buffer> {
+    inflate_with(stored, codec, size, cx.file.codecs, &mut cx.worker.codec)
+}
+
+pub(super) fn inflate_with(
+    stored: Buffer,
+    codec: Codec,
+    size: usize,
+    codecs: Codecs,
+    scratch: &mut Scratch,
+) -> Result<Buffer> {
     if codec == Codec::UNCOMPRESSED || size == 0 && stored.is_empty() {
         ensure!(
             stored.len() == size,
@@ -210,6 +224,6 @@ pub(super) fn inflate(stored: Buffer, codec: Codec, size: usize, cx: &mut Contex
     }
     codec.check_size(stored.len(), size)?;
     let mut out = BufferMut::with_capacity(size)?;
-    cx.file.codecs.decompress_into(codec, &stored, out.append(size)?, &mut cx.worker.codec)?;
+    codecs.decompress_into(codec, &stored, out.append(size)?, scratch)?;
     Ok(out.freeze())
 }

@@ -237,10 +237,9 @@ fn load_dictionary(file: &File, metadata: &ColumnChunkMetadata<'_>, range: Range
         let (prefetched, budget) =
             (Pieces::new(vec![file.fetch_one(range)?]), Budget::new(usize::MAX, file.options.limits));
         let (column, worker) = (metadata.column(), &mut Worker::default());
-        Dictionary::load(
-            &mut Pages::default(),
-            &mut Context { file, chunk: &chunk, column, prefetched: &prefetched, budget: &budget, worker },
-        )
+        let cx = &mut Context { file, chunk: &chunk, column, prefetched: &prefetched, budget: &budget, worker };
+        let pages = &mut Pages::default();
+        Dictionary::load(&Dictionary::find(pages, cx)?, pages, cx)
     });
     match loaded {
         // If the chunk is needed after all, its reader reports this with the place.

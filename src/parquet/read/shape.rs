@@ -16,6 +16,8 @@ pub(super) struct LevelBlock<'a> {
     pub repetition: &'a [u8],
     pub definition: &'a [u8],
     pub len: usize,
+    /// Every level is known to be that of a value.
+    pub is_dense: bool,
 }
 
 /// 64 levels, of which those in `live` count.
@@ -88,24 +90,43 @@ impl Shape {
     }
 
     /// Adds the slots that start in `block`. Leaves in `mask` which are not null, and gives how many.
-    pub fn push(&mut self, block: LevelBlock<'_>, mask: &mut BitmapMut, budget: &Budget) -> Result<usize> {
+    pub fn push(
+        &mut self,
+        block: LevelBlock<'_>,
+        is_leaf: bool,
+        mask: &mut BitmapMut,
+        budget: &Budget,
+    ) -> Result<usize> {
         let Levels { slot, present, repetition } = self.levels;
         mask.clear();
+        if block.is_dense && is_leaf {
+            self.validity.push_valid(block.len);
+            return mask.extend_constant(true, block.len).map(|()| block.len);
+        }
         let present = vectorized(
             #[inline(always)]
             || {
-                for word in block.words() {
-                    let slots = word.defined_to(slot) & word.starts_within(repetition);
-                    let count = slots.count_ones() as usize;
-                    if let Some(offsets) = &mut self.offsets {
-                        let items = word.defined_to(present + 1) & word.starts_within(repetition + 1);
-                        for (offset, bit) in offsets.append::<u32>(count)?.iter_mut().zip(set_bits(slots)) {
-                            *offset = (self.items + (items & low_bits(bit)).count_ones() as usize) as u32;
+                mask.extend_with(
+                    block.len,
+                    #[inline(always)]
+                    |mask| {
+                        for word in block.words() {
+                            let slots = word.defined_to(slot) & word.starts_within(repetition);
+                            if let Some(offsets) = &mut self.offsets {
+                                let items = word.defined_to(present + 1) & word.starts_within(repetition + 1);
+                                for bit in set_bits(slots) {
+                                    offsets
+                                        .push((self.items + (items & low_bits(bit)).count_ones() as usize) as u32)?;
+                                }
+                                self.items += items.count_ones() as usize;
+                            }
+                            if slots != 0 {
+                                mask.push(extract_bits(word.defined_to(present), slots), slots.count_ones() as usize);
+                            }
                         }
-                        self.items += items.count_ones() as usize;
-                    }
-                    mask.push_word(extract_bits(word.defined_to(present), slots), count)?;
-                }
+                        Ok(())
+                    },
+                )?;
                 Result::<_>::Ok(mask.count_ones())
             },
         )?;

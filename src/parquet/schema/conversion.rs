@@ -136,17 +136,21 @@ fn resize(values: &[u8], from: usize, out: &mut [u8], to: usize, signed: bool) -
     if fits { Ok(()) } else { Err(does_not_fit()) }
 }
 
-/// Loads 16 bytes for each value, and shifts out those that belong to the next.
+/// Loads a whole word for each value, and shifts out the bytes that belong to the next.
 fn load_decimal128(stored: &[u8], width: usize, out: &mut [[u8; 16]]) {
-    for (index, slot) in out.iter_mut().enumerate() {
-        let rest = &stored[index * width..];
-        let window =
-            rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)));
-        let value = match window.first_chunk() {
-            Some(half) if width <= 8 => i128::from(i64::from_be_bytes(*half) >> (64 - 8 * width)),
-            _ => i128::from_be_bytes(window) >> (128 - 8 * width),
-        };
-        *slot = value.to_le_bytes();
+    let (quick, last) = out.split_at_mut(out.len().min(stored.len().saturating_sub(16) / width));
+    let windows = stored.windows(16).step_by(width).zip(&mut *quick);
+    let word = |window: &[u8]| bytemuck::pod_read_unaligned::<[u8; 16]>(&window[..16]);
+    if width <= 8 {
+        let value = |window| (i128::from_be_bytes(word(window)) >> 64) as i64 >> (64 - 8 * width);
+        windows.for_each(|(window, slot)| *slot = i128::from(value(window)).to_le_bytes());
+    } else {
+        windows
+            .for_each(|(window, slot)| *slot = (i128::from_be_bytes(word(window)) >> (128 - 8 * width)).to_le_bytes());
+    }
+    for (value, slot) in stored[quick.len() * width..].chunks_exact(width).zip(last) {
+        let sign = i128::from(value[0] as i8 >> 7);
+        *slot = value.iter().fold(sign, |number, &byte| number << 8 | i128::from(byte)).to_le_bytes();
     }
 }
 

@@ -119,11 +119,16 @@ impl Bounds {
 }
 
 /// The first 16 bytes of a value as a number that sorts as they do.
-#[inline]
+#[inline(always)]
 fn prefix(len: usize, from: &[u8]) -> u128 {
-    let window =
-        from.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|i| from.get(i).copied().unwrap_or(0)));
-    u128::from_be_bytes(window) & !u128::MAX.checked_shr(8 * len.min(16) as u32).unwrap_or(0)
+    static ONES_THEN_ZEROS: [[u8; 16]; 2] = [[0xFF; 16], [0; 16]];
+    #[cold]
+    fn padded(from: &[u8]) -> [u8; 16] {
+        std::array::from_fn(|i| from.get(i).copied().unwrap_or(0))
+    }
+    let mask = ONES_THEN_ZEROS.as_flattened()[16 - len.min(16)..].first_chunk().copied().unwrap_or_default();
+    let window = from.first_chunk().copied().unwrap_or_else(|| padded(from));
+    (u128::from_ne_bytes(window) & u128::from_ne_bytes(mask)).to_be()
 }
 
 impl Bound {

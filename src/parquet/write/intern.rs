@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::buffer::BufferMut;
 use crate::error::Result;
-use crate::kernel::vectorized;
+use crate::kernel::{min_max, vectorized};
 use crate::parquet::encoding::ByteValues;
 
 const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -76,14 +76,39 @@ impl Table {
 pub(super) struct NumberInterner {
     table: Table,
     pub entries: Vec<u64>,
+    /// The numbers of some small values, by value.
+    direct: Vec<u32>,
+    seen: usize,
 }
 
 impl NumberInterner {
     pub fn new() -> Self {
-        Self { table: Table::new(), entries: Vec::new() }
+        Self { table: Table::new(), entries: Vec::new(), direct: Vec::new(), seen: 0 }
     }
 
     pub fn intern<T: Copy + Into<u64>>(&mut self, values: &[T], numbers: &mut [u32]) {
+        const MOST_DIRECT: usize = 1 << 16;
+        self.seen += values.len();
+        // Codes, counts, dates and token ids need no hashing, once there are enough to pay for a table.
+        let bound = (4 * self.seen).min(MOST_DIRECT) as u64;
+        let is_small =
+            |values: &[T]| min_max(values, Into::into).map(|(_, max): (u64, _)| max).filter(|&max| max < bound);
+        let Some(max) = is_small(&values[..values.len().min(8)]).and_then(|_| is_small(values)) else {
+            return self.intern_by_hash(values, numbers);
+        };
+        let mut direct = std::mem::take(&mut self.direct);
+        direct.resize(direct.len().max(max as usize + 1), VACANT);
+        for (&value, number) in values.iter().zip(numbers) {
+            let known = &mut direct[value.into() as usize];
+            if *known == VACANT {
+                self.intern_by_hash(&[value], std::slice::from_mut(known));
+            }
+            *number = *known;
+        }
+        self.direct = direct;
+    }
+
+    fn intern_by_hash<T: Copy + Into<u64>>(&mut self, values: &[T], numbers: &mut [u32]) {
         let seed = seed();
         let hash = |value: u64| ((value ^ value >> 32 ^ seed).wrapping_mul(GOLDEN) >> 32) as u32;
         vectorized(
@@ -121,10 +146,13 @@ const HEAD: usize = size_of::<Head>();
 fn head(len: usize, from: &[u8]) -> Head {
     static ONES_THEN_ZEROS: [[u8; HEAD]; 2] = [[0xFF; HEAD], [0; HEAD]];
     let load = |bytes: &[u8]| bytes.first_chunk::<HEAD>().map(|bytes| bytemuck::cast::<_, Head>(*bytes));
-    let words = load(from)
-        .unwrap_or_else(|| bytemuck::cast(std::array::from_fn::<u8, HEAD, _>(|i| from.get(i).copied().unwrap_or(0))));
+    #[cold]
+    fn padded(from: &[u8]) -> Head {
+        bytemuck::cast(std::array::from_fn::<u8, HEAD, _>(|i| from.get(i).copied().unwrap_or(0)))
+    }
+    let [a, b, c, d] = load(from).unwrap_or_else(|| padded(from));
     let mask = load(&ONES_THEN_ZEROS.as_flattened()[HEAD - len.min(HEAD)..]).unwrap_or_default();
-    std::array::from_fn(|i| words[i] & mask[i])
+    [a & mask[0], b & mask[1], c & mask[2], d & mask[3]]
 }
 
 #[inline(always)]
@@ -212,5 +240,11 @@ mod tests {
         found.fill(0);
         NumberInterner::new().intern(&expected.iter().map(|&n| u64::from(n) << 40).collect::<Vec<_>>(), &mut found);
         assert_eq!(found, expected);
+
+        // Small values go by hash at first, and then directly.
+        let (mut interner, small) = (NumberInterner::new(), expected.iter().map(|&n| 2000 - n).collect::<Vec<_>>());
+        found.fill(0);
+        small.chunks(100).zip(found.chunks_mut(100)).for_each(|(values, found)| interner.intern(values, found));
+        assert!(found == expected && !interner.direct.is_empty());
     }
 }

@@ -1,0 +1,83 @@
+//! PLAIN values that are fetched as they are wanted, straight into the output.
+
+use std::fmt::Debug;
+
+use super::byte_arrays::Admit;
+use super::too_few_values;
+use crate::buffer::BufferMut;
+use crate::error::Result;
+
+/// The body of a page that is not in memory.
+pub(crate) trait Body: Debug + Send + Sync {
+    fn size(&self) -> usize;
+
+    /// Fills `out` from `position` on. Each read lies within the size, and after those before it.
+    fn read(&mut self, position: usize, out: &mut [u8]) -> Result<()>;
+
+    /// Checks that the body ends where it should.
+    fn finish(&mut self) -> Result<()>;
+
+    /// Whether getting to a position takes inflating all that is before it.
+    fn is_sequential(&self) -> bool;
+
+    /// The same body, with nothing read yet.
+    fn reopened(&self) -> Box<dyn Body>;
+}
+
+#[derive(Debug)]
+pub(crate) struct Fetched {
+    pub body: Box<dyn Body>,
+    /// The size of each value, unless it follows its length.
+    width: Option<usize>,
+    position: usize,
+}
+
+impl Clone for Fetched {
+    fn clone(&self) -> Self {
+        Self { body: self.body.reopened(), ..*self }
+    }
+}
+
+impl Fetched {
+    pub fn new(body: Box<dyn Body>, width: Option<usize>) -> Self {
+        Self { body, width, position: 0 }
+    }
+
+    /// Moves past the next `len` bytes, and gives where they start.
+    fn pass(&mut self, len: usize) -> Result<usize> {
+        let end = self.position.checked_add(len).filter(|&end| end <= self.body.size()).ok_or_else(too_few_values)?;
+        Ok(std::mem::replace(&mut self.position, end))
+    }
+
+    /// Moves past the next value, and gives its start and length.
+    fn next(&mut self) -> Result<(usize, usize)> {
+        let (start, mut len) = (self.pass(4)?, [0; 4]);
+        self.body.read(start, &mut len)?;
+        let len = u32::from_le_bytes(len) as usize;
+        Ok((self.pass(len)?, len))
+    }
+
+    pub fn read_fixed(&mut self, out: &mut [u8]) -> Result<()> {
+        let start = self.pass(out.len())?;
+        self.body.read(start, out)
+    }
+
+    pub fn read_bytes(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+        for end in ends {
+            let (start, len) = self.next()?;
+            if len > out.capacity() - out.len() {
+                admit(out.len() + len)?;
+            }
+            self.body.read(start, out.append(len)?)?;
+            *end = out.len() as u32;
+        }
+        admit(out.len())
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        match self.width {
+            Some(width) => self.pass(count.saturating_mul(width)).map(drop),
+            None => (0..count).try_for_each(|_| self.next().map(drop)),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Reading the body of a page a piece at a time.
+//!
+//! A page of pictures can be a hundred megabytes. Read whole, it would go through main memory once to be
+//! fetched, once to be inflated and once to be decoded. In pieces, all but the last happen in the cache.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::file::{File, Piece};
+use super::pages::{Pages, RawPage, SMALL_CHUNK, inflate_with};
+use super::worker::Context;
+use crate::buffer::{Buffer, BufferMut};
+use crate::codec::{Codec, Inflater, Scratch};
+use crate::error::Result;
+use crate::parquet::encoding::{Body, Fetched, Stored};
+
+/// Values this long on average are worth a read each.
+const LONG_VALUE: usize = 16 << 10;
+/// And these a call each, to take them from a piece.
+const MIDDLING_VALUE: usize = 1 << 10;
+const PIECE: usize = 128 << 10;
+
+/// Whether `page`, which holds PLAIN values, is best read in pieces.
+pub(super) fn is_worth_streaming(page: &RawPage, cx: &Context<'_>) -> bool {
+    let (size, Context { file, chunk, .. }) = (page.header.uncompressed_page_size as usize, cx);
+    // Smaller pages stay in the cache anyway.
+    let pays = match (chunk.codec, cx.column.stored) {
+        (Codec::UNCOMPRESSED, Stored::Bytes) => size >= 2 * PIECE && size / MIDDLING_VALUE >= page.len,
+        (Codec::UNCOMPRESSED, Stored::Fixed(width)) => {
+            let has_few_nulls = size >= page.len.saturating_mul(width);
+            size >= PIECE / 2
+                && has_few_nulls
+                && chunk.bytes.end - chunk.bytes.start >= SMALL_CHUNK
+                && file.input.in_memory().is_none()
+        }
+        (codec, Stored::Bytes) => {
+            size >= 32 * PIECE && size / LONG_VALUE >= page.len && file.codecs.inflater(codec).is_some()
+        }
+        _ => false,
+    };
+    // A checksum must be checked before any value is given out.
+    pays && !(page.header.crc.is_some() && file.options.verify_checksums) && !file.input.is_remote()
+}
+
+/// The values in the body of `page`, whose first `skipped` bytes are not compressed.
+pub(super) fn stream(page: &RawPage, skipped: usize, codec: Codec, pages: &Pages, cx: &Context<'_>) -> Result<Fetched> {
+    let (stored_len, size) = (page.header.compressed_page_size as usize, page.header.uncompressed_page_size as usize);
+    cx.file.options.limits.check_page(size.max(stored_len))?;
+    codec.check_size(stored_len - skipped, size - skipped)?;
+    let state = match codec {
+        Codec::UNCOMPRESSED if stored_len == size => {
+            State::Plain { piece: pages.window.clone(), reads_ahead: size / LONG_VALUE < page.len }
+        }
+        _ => State::Unread,
+    };
+    let (stored, size) = (page.body.start + skipped as u64..page.body.end, size - skipped);
+    let width = if let Stored::Fixed(width) = cx.column.stored { Some(width) } else { None };
+    Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state }), width))
+}
+
+struct Streamed {
+    file: File,
+    stored: Range<u64>,
+    codec: Codec,
+    size: usize,
+    state: State,
+}
+
+enum State {
+    Plain { piece: Piece, reads_ahead: bool },
+    Unread,
+    Inflating(Inflating),
+    Whole(Buffer),
+}
+
+impl Body for Streamed {
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn read(&mut self, position: usize, out: &mut [u8]) -> Result<()> {
+        loop {
+            match &mut self.state {
+                State::Plain { piece, reads_ahead } => {
+                    let start = self.stored.start + position as u64;
+                    let range = start..start + out.len() as u64;
+                    if !piece.holds(&range) {
+                        if out.len() >= LONG_VALUE || !*reads_ahead {
+                            return self.file.fetch_into(start, out);
+                        }
+                        // Freed first, so that the same memory is used again.
+                        *piece = Piece::default();
+                        *piece = self.file.fetch_one(start..self.stored.end.min(start + PIECE as u64))?;
+                    }
+                    out.copy_from_slice(&piece.bytes[(start - piece.start) as usize..][..out.len()]);
+                    return Ok(());
+                }
+                State::Unread => {
+                    self.state = match self.file.codecs.inflater(self.codec) {
+                        Some(inflater) => State::Inflating(Inflating::new(inflater, self.stored.clone())),
+                        None => self.whole()?,
+                    }
+                }
+                State::Inflating(inflating) => {
+                    match inflating.read(position, out, &self.file) {
+                        Some(()) => return Ok(()),
+                        // The data is damaged or unusual. The ordinary way tells which.
+                        None => self.state = self.whole()?,
+                    }
+                }
+                State::Whole(bytes) => {
+                    out.copy_from_slice(&bytes[position..][..out.len()]);
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.is_sequential() {
+            self.read(self.size, &mut [])?;
+        }
+        if let State::Inflating(inflating) = &mut self.state
+            && !inflating.is_at_end(&self.file)
+        {
+            self.state = self.whole()?;
+        }
+        Ok(())
+    }
+
+    fn is_sequential(&self) -> bool {
+        !matches!(self.state, State::Plain { .. })
+    }
+
+    fn reopened(&self) -> Box<dyn Body> {
+        let state = match self.state {
+            State::Plain { reads_ahead, .. } => State::Plain { piece: Piece::default(), reads_ahead },
+            _ => State::Unread,
+        };
+        Box::new(Self { file: self.file.clone(), stored: self.stored.clone(), state, ..*self })
+    }
+}
+
+impl Streamed {
+    fn whole(&self) -> Result<State> {
+        let stored = self.file.fetch_one(self.stored.clone())?.bytes;
+        inflate_with(stored, self.codec, self.size, self.file.codecs, &mut Scratch::default()).map(State::Whole)
+    }
+}
+
+impl fmt::Debug for Streamed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Streamed({:?})", self.stored)
+    }
+}
+
+/// Each method gives `None` if the page cannot be read this way.
+struct Inflating {
+    inflater: Box<dyn Inflater>,
+    /// The stored bytes that the inflater has not taken, and the first of them.
+    untaken: Range<u64>,
+    piece: Buffer,
+    position: usize,
+    passed: BufferMut,
+}
+
+impl Inflating {
+    fn new(inflater: Box<dyn Inflater>, untaken: Range<u64>) -> Self {
+        Self { inflater, untaken, piece: Buffer::default(), position: 0, passed: BufferMut::new() }
+    }
+
+    fn read(&mut self, position: usize, out: &mut [u8], file: &File) -> Option<()> {
+        let mut passed = std::mem::take(&mut self.passed);
+        while self.position < position {
+            self.fill(passed.spare(PIECE.min(position - self.position)).ok()?, file)?;
+        }
+        self.passed = passed;
+        self.fill(out, file)
+    }
+
+    fn is_at_end(&mut self, file: &File) -> bool {
+        self.fill(&mut [0], file).is_none() && self.untaken.is_empty() && self.inflater.is_at_end()
+    }
+
+    fn fill(&mut self, mut out: &mut [u8], file: &File) -> Option<()> {
+        /// More than an inflater needs at once to go on.
+        const ENOUGH: usize = 128;
+        while !out.is_empty() {
+            if self.piece.len() < ENOUGH && self.untaken.start + (self.piece.len() as u64) < self.untaken.end {
+                self.piece = Buffer::default();
+                let end = self.untaken.end.min(self.untaken.start + PIECE as u64);
+                self.piece = file.fetch_one(self.untaken.start..end).ok()?.bytes;
+            }
+            let (read, written) = self.inflater.inflate(&self.piece, out).filter(|&progress| progress != (0, 0))?;
+            self.piece = self.piece.slice(read..self.piece.len());
+            (self.untaken.start, self.position) = (self.untaken.start + read as u64, self.position + written);
+            out = &mut out[written..];
+        }
+        Some(())
+    }
+}
