@@ -23,6 +23,19 @@ fn seeds(seed: u64) -> Vec<Vec<u8>> {
     seeds
 }
 
+/// What the codec's inflater gives, if that is exactly `size` bytes.
+fn in_pieces(codec: Codec, mut data: &[u8], size: usize) -> Option<Vec<u8>> {
+    let (mut inflater, mut whole, mut piece) = (AllCodecs::inflater(codec)?, Vec::new(), [0; 500]);
+    while let Some((read, written)) = inflater.inflate(&data[..data.len().min(300)], &mut piece)
+        && read + written > 0
+        && whole.len() <= size
+    {
+        data = &data[read..];
+        whole.extend(&piece[..written]);
+    }
+    (data.is_empty() && inflater.is_at_end() && whole.len() == size).then_some(whole)
+}
+
 fn decompress(codec: Codec, data: &[u8], size: usize, scratch: &mut Scratch) {
     // Two different fillings show up any byte that the codec leaves as it was.
     let [low, high] = [0, 0xFF].map(|filling| {
@@ -31,6 +44,9 @@ fn decompress(codec: Codec, data: &[u8], size: usize, scratch: &mut Scratch) {
     });
     assert_eq!(low, high);
     assert_eq!(low.as_deref(), AllCodecs::decompress(codec, data, size, scratch).ok());
+    if let Some(whole) = in_pieces(codec, data, size).filter(|_| !data.is_empty()) {
+        assert_eq!(low, Some(whole));
+    }
     if codec == Codec::GZIP {
         let whole = gunzip(data, 1 << 16).ok();
         assert!(data.is_empty() || low.is_none() || low == whole);

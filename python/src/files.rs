@@ -110,6 +110,13 @@ impl Write for Output {
         }
     }
 
+    fn write_vectored(&mut self, parts: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        match self {
+            Self::Path(file) => file.write_vectored(parts),
+            Self::Function(_) => self.write(parts.iter().find(|part| !part.is_empty()).map_or(&[], |part| part)),
+        }
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

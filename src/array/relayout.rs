@@ -3,6 +3,7 @@
 use super::{Array, BytesBuilder, Data, Integers, view};
 use crate::buffer::BufferMut;
 use crate::error::{Result, err};
+use crate::kernel::prefetch_ahead;
 use crate::schema::{DataType, Layout};
 
 impl Array {
@@ -20,8 +21,11 @@ impl Array {
             (Data::Bytes { offsets, data }, Layout::Views) => {
                 let (offsets, data) = (offsets.rebased(4)?, data.slice(offsets.full_span()));
                 let mut views = BufferMut::with_capacity(self.len * 16)?;
-                for (view, pair) in views.append(self.len)?.iter_mut().zip(offsets.buffer().typed::<u32>().windows(2)) {
-                    *view = view::new(&data[pair[0] as usize..pair[1] as usize], 0, pair[0] as usize);
+                for (view, pair) in
+                    views.append::<view::View>(self.len)?.iter_mut().zip(offsets.buffer().typed::<u32>().windows(2))
+                {
+                    prefetch_ahead(view.as_ptr());
+                    *view = view::within(&data, pair[0] as usize..pair[1] as usize);
                 }
                 Data::Views { views: views.freeze(), data: [data].into() }
             }

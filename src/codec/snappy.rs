@@ -1,46 +1,28 @@
 //! Snappy, in its raw format.
 //!
-//! Our kernels do the bulk of the work. `snap` takes short input, on which it is faster, compresses where
-//! there is no kernel, and has the last word on data that the kernel does not finish.
+//! Our kernel inflates all but short input, on which `snap` is faster. `snap` also has the last word on
+//! data that the kernel does not finish.
 
 use snap::raw::{Decoder, Encoder, decompress_len, max_compress_len};
 
 use super::scratch::Output;
 use super::{Codec, Inflater, cannot_compress, check_length, damaged};
 use crate::error::Result;
-use crate::kernel::{Progress, SnappyTable, decode_snappy, encode_snappy, snappy_literal};
+use crate::kernel::{Progress, decode_snappy, snappy_literal};
 
-/// Below these sizes, the kernels do not earn back what it takes to start and end them.
-const SHORT_TO_COMPRESS: usize = 16 << 10;
-const SHORT_TO_DECOMPRESS: usize = 2 << 10;
+/// Below this size, the kernel does not earn back what it takes to end.
+const SHORT: usize = 2 << 10;
 
-/// Boxed, since each holds a hash table inline.
+/// Boxed, since an encoder holds a hash table inline.
 #[derive(Default)]
-pub(super) struct Context {
-    encoder: Option<Box<Encoder>>,
-    table: Option<Box<SnappyTable>>,
-}
+pub(super) struct Context(Option<Box<Encoder>>);
 
 impl Context {
     pub fn compress(&mut self, data: &[u8], output: &mut Output) -> Result<()> {
-        output.fill(max_compress_len(data.len()) + 16, |room| {
-            self.with_kernel(data, room).map(Ok).unwrap_or_else(|| {
-                let encoder = self.encoder.get_or_insert_with(|| Box::new(Encoder::new()));
-                encoder.compress(data, room).map_err(|why| cannot_compress(Codec::SNAPPY, why))
-            })
+        let encoder = self.0.get_or_insert_with(|| Box::new(Encoder::new()));
+        output.fill(max_compress_len(data.len()), |room| {
+            encoder.compress(data, room).map_err(|why| cannot_compress(Codec::SNAPPY, why))
         })
-    }
-
-    fn with_kernel(&mut self, data: &[u8], room: &mut [u8]) -> Option<usize> {
-        if data.len() < SHORT_TO_COMPRESS || room.len() < data.len() {
-            return None;
-        }
-        let header = data.len().ilog2() as usize / 7 + 1;
-        for (index, byte) in room[..header].iter_mut().enumerate() {
-            *byte = (data.len() >> (7 * index)) as u8 & 0x7F | u8::from(index + 1 < header) << 7;
-        }
-        let table = self.table.get_or_insert_with(|| Box::new([0; _]));
-        encode_snappy(data, &mut room[header..], table).map(|len| header + len)
     }
 }
 
@@ -54,7 +36,7 @@ pub(super) fn decompress(data: &[u8], out: &mut [u8]) -> Result<()> {
     check_length(Codec::SNAPPY, decompress_len(data).map_err(damaged)?, out.len())?;
     let (start, end) =
         (Progress { read: header_len(data), written: 0 }, Progress { read: data.len(), written: out.len() });
-    if out.len() >= SHORT_TO_DECOMPRESS && decode_snappy(data, out, start) == end {
+    if out.len() >= SHORT && decode_snappy(data, out, start) == end {
         return Ok(());
     }
     Decoder::new().decompress(data, out).map(drop).map_err(damaged)
@@ -120,7 +102,6 @@ impl Inflater for Window {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::codec::Scratch;
     use crate::kernel::at_each_level;
 
     /// Noise, runs, and repeats from near and far.
@@ -146,15 +127,12 @@ mod tests {
     }
 
     #[test]
-    fn the_kernels_agree_with_snap() {
+    fn the_kernel_agrees_with_snap() {
         let mut rng = fastrand::Rng::with_seed(14);
         for _ in 0..80 {
             let data = sample(&mut rng);
             at_each_level(|| {
-                let mut scratch = Scratch::default();
-                Context::default().compress(&data, &mut scratch.output).unwrap();
-                let mut packed = scratch.bytes().to_vec();
-                assert!(Decoder::new().decompress_vec(&packed).unwrap() == data);
+                let mut packed = Encoder::new().compress_vec(&data).unwrap();
                 assert!(through_window(&packed, &mut rng).unwrap() == data);
 
                 for _ in 0..3 {

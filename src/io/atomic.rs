@@ -1,7 +1,7 @@
 //! Writing a file so that it appears whole, or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -155,7 +155,11 @@ pub(crate) fn create_temporary(folder: &Path) -> io::Result<(File, PathBuf)> {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).map_err(|error| {
+        self.write_vectored(&[IoSlice::new(bytes)])
+    }
+
+    fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.file.write_vectored(parts).map_err(|error| {
             self.failed |= error.kind() != io::ErrorKind::Interrupted;
             Error::from(error).in_file(self.path.display()).into()
         })

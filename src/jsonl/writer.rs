@@ -15,7 +15,7 @@ use crate::schema::Schema;
 use crate::value::print::ObjectPrinter;
 
 /// About how many bytes of values and keys one task formats, so that its text stays in the cache.
-const TASK_BYTES: usize = 256 << 10;
+const TASK_BYTES: usize = 512 << 10;
 /// Each task's text is compressed alone, which wants more of it.
 const COMPRESSED_TASK_BYTES: usize = 2 << 20;
 

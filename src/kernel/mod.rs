@@ -10,8 +10,7 @@ mod masks;
 mod min_max;
 mod pack;
 mod prefetch;
-mod snappy_decode;
-mod snappy_encode;
+mod snappy;
 mod spread;
 mod unpack;
 
@@ -25,8 +24,7 @@ pub(crate) use masks::{at_least, deposit_bits, extract_bits};
 pub(crate) use min_max::min_max;
 pub(crate) use pack::{pack, pack_wide};
 pub(crate) use prefetch::prefetch_ahead;
-pub(crate) use snappy_decode::{Progress, decode_snappy, snappy_literal};
-pub(crate) use snappy_encode::{SnappyTable, encode_snappy};
+pub(crate) use snappy::{Progress, decode_snappy, snappy_literal};
 pub(crate) use spread::{spread, spread_ends};
 pub(crate) use unpack::{Lane, unpack_wide};
 

@@ -1,15 +1,14 @@
-//! Large pages, which the reader takes in pieces.
+//! Large pages of long values, which the reader takes in pieces.
 
-use std::io::Write;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, Int16Array, Int64Array, ListArray, StringArray};
+use arrow::array::{ArrayRef, BinaryArray, ListArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field};
 use fastrand::Rng;
 use herringbone::codec::{Codec, CodecSet, CompiledCodecs};
 use herringbone::parquet::{Query, ReadOptions};
-use herringbone::{BatchReader, ErrorKind, Input};
+use herringbone::{ErrorKind, Input};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
@@ -64,32 +63,6 @@ fn any_rows_read_right_in_any_layout() {
         let all = their_rows(&[batch]);
         assert!(our_rows(&read(&file).unwrap()) == all);
         (0..2).for_each(|_| check_random_query(rng, &file, &all));
-    });
-}
-
-#[test]
-fn numbers_and_long_text_read_right_from_a_file_with_no_compression() {
-    for_seeds(8, |rng| {
-        let batch = match rng.bool() {
-            true => TheirBatch::try_from_iter([
-                ("n", Arc::new(Int64Array::from_iter_values((0..40_000).map(|_| rng.i64(..)))) as ArrayRef),
-                ("short", Arc::new(Int16Array::from_iter((0..40_000).map(|row| (row != 30_000).then(|| rng.i16(..)))))),
-            ]),
-            false => {
-                let text = |row| (row % 9 > 0).then(|| rng.alphabetic().to_string().repeat(40_000 >> rng.u8(..9)));
-                TheirBatch::try_from_iter([("text", Arc::new(StringArray::from_iter((0..200).map(text))) as ArrayRef)])
-            }
-        };
-        let (batch, version) = (batch.unwrap(), pick(rng, &[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]));
-        let mut file = tempfile::tempfile().unwrap();
-        file.write_all(&in_one_page(&batch, Compression::UNCOMPRESSED, false, version)).unwrap();
-        let (all, options) = (their_rows(&[batch]), ReadOptions::new().batch_size(pick(rng, &[7, 5000])));
-        let reader = open(file, &options).unwrap();
-        assert!(our_rows(&reader.read(&Query::new()).unwrap()) == all);
-
-        let rows: Vec<_> = (0..all.len()).filter(|row| row % 5000 < 2500 && row % 100 < 60).collect();
-        let found = reader.batches(&Query::new().row_indices(rows.iter().map(|&row| row as u64))).unwrap();
-        assert!(our_rows(&found.into_table().unwrap()).iter().eq(rows.iter().map(|&row| &all[row])));
     });
 }
 

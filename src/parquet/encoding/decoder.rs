@@ -109,7 +109,6 @@ impl Decoder {
                 decoder.read(out.as_chunks_mut().0, |value| (value as u32).to_le_bytes())
             }
             Self::Delta { decoder, .. } => decoder.read(out.as_chunks_mut().0, u64::to_le_bytes),
-            Self::Fetched(decoder) => decoder.read_fixed(out),
             Self::Alp(decoder) => decoder.read(out),
             Self::DeltaBytes(decoder) => {
                 let (width, mut values) = (out.len() / count.max(1), BufferMut::new());
@@ -145,7 +144,7 @@ impl Decoder {
     pub fn read_bytes(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         match self {
             Self::PlainBytes(decoder) => decoder.read(ends, out, admit),
-            Self::Fetched(decoder) => decoder.read_bytes(ends, out, admit),
+            Self::Fetched(decoder) => decoder.read(ends, out, admit),
             Self::DeltaLengths(decoder) => decoder.read(ends, out, admit),
             Self::DeltaBytes(decoder) => ends.chunks_mut(BLOCK).try_for_each(|ends| decoder.read(ends, out, admit)),
             _ => Err(wrong_shape()),

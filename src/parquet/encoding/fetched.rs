@@ -1,4 +1,4 @@
-//! PLAIN values that are fetched as they are wanted, straight into the output.
+//! PLAIN byte arrays that are so long that each is fetched on its own, straight into the output.
 
 use std::fmt::Debug;
 
@@ -27,8 +27,6 @@ pub(crate) trait Body: Debug + Send + Sync {
 #[derive(Debug)]
 pub(crate) struct Fetched {
     pub body: Box<dyn Body>,
-    /// The size of each value, unless it follows its length.
-    width: Option<usize>,
     position: usize,
 }
 
@@ -39,8 +37,8 @@ impl Clone for Fetched {
 }
 
 impl Fetched {
-    pub fn new(body: Box<dyn Body>, width: Option<usize>) -> Self {
-        Self { body, width, position: 0 }
+    pub fn new(body: Box<dyn Body>) -> Self {
+        Self { body, position: 0 }
     }
 
     /// Moves past the next `len` bytes, and gives where they start.
@@ -57,12 +55,7 @@ impl Fetched {
         Ok((self.pass(len)?, len))
     }
 
-    pub fn read_fixed(&mut self, out: &mut [u8]) -> Result<()> {
-        let start = self.pass(out.len())?;
-        self.body.read(start, out)
-    }
-
-    pub fn read_bytes(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+    pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         for end in ends {
             let (start, len) = self.next()?;
             if len > out.capacity() - out.len() {
@@ -75,9 +68,6 @@ impl Fetched {
     }
 
     pub fn skip(&mut self, count: usize) -> Result<()> {
-        match self.width {
-            Some(width) => self.pass(count.saturating_mul(width)).map(drop),
-            None => (0..count).try_for_each(|_| self.next().map(drop)),
-        }
+        (0..count).try_for_each(|_| self.next().map(drop))
     }
 }

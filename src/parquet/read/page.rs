@@ -7,7 +7,7 @@ use crate::buffer::{Buffer, BufferMut};
 use crate::codec::Codec;
 use crate::error::{Error, Result, ensure, err};
 use crate::kernel::pack;
-use crate::parquet::encoding::{Decoder, HybridDecoder, Stored, bit_width};
+use crate::parquet::encoding::{Decoder, HybridDecoder, bit_width};
 use crate::parquet::format::{DataPageHeaderV2, Encoding, PageType};
 use crate::parquet::metadata::FileMetadata;
 use crate::parquet::thrift::Reader;
@@ -43,7 +43,7 @@ impl DataPage {
         cx: &mut Context<'_>,
     ) -> Result<Option<Self>> {
         const MOST_LEVELS: usize = 1 << 20;
-        if page.len > MOST_LEVELS || cx.column.stored != Stored::Bytes || !is_worth_streaming(entries, cx) {
+        if page.len > MOST_LEVELS || !is_worth_streaming(entries, cx) {
             return Ok(None);
         }
         let opened = Self::open(page, pages, cx)?;
@@ -57,7 +57,7 @@ impl DataPage {
         if !is_in_order {
             return Ok(None);
         }
-        Ok(Some(Self { values: Decoder::Fetched(stream(entries, 0, cx.chunk.codec, pages, cx)?), ..opened }))
+        Ok(Some(Self { values: Decoder::Fetched(stream(entries, 0, cx.chunk.codec, cx)?), ..opened }))
     }
 }
 
@@ -87,7 +87,7 @@ fn open_v2(
     }
     let (levels, values);
     if is_streamed {
-        values = Decoder::Fetched(stream(page, end, codec, pages, cx)?);
+        values = Decoder::Fetched(stream(page, end, codec, cx)?);
         levels = pages.bytes(page.body.start..page.body.start + end as u64, cx)?;
     } else {
         levels = pages.stored(page, cx)?;
@@ -104,11 +104,11 @@ fn open_v1(page: &RawPage, is_streamed: bool, pages: &mut Pages, cx: &mut Contex
     let [repetition, definition] = encodings.unwrap_or_default().map(|encoding| encoding.unwrap_or(Encoding::RLE));
     let kinds = [(repetition, column.max_repetition), (definition, column.max_definition)];
     if is_streamed && kinds.iter().all(|&(encoding, max)| max == 0 || encoding == Encoding::RLE) {
-        let mut values = stream(page, 0, codec, pages, cx)?;
+        let mut values = stream(page, 0, codec, cx)?;
         let mut levels = |max: u8| {
             let mut bytes = BufferMut::new();
             // Levels follow their length, as a value does.
-            values.read_bytes(&mut [0][..usize::from(max > 0)], &mut bytes, &mut |_| Ok(()))?;
+            values.read(&mut [0][..usize::from(max > 0)], &mut bytes, &mut |_| Ok(()))?;
             HybridDecoder::new(bytes.freeze(), bit_width(max.into()))
         };
         return Ok((levels(column.max_repetition)?, levels(column.max_definition)?, Decoder::Fetched(values)));

@@ -13,7 +13,7 @@ use crate::parquet::thrift::{Reader, Wire};
 /// A read takes this much more than it must, in the hope of the next page's header.
 const HEADER_GUESS: u64 = 1 << 10;
 /// Chunks smaller than this are read whole, together with their neighbours.
-pub(super) const SMALL_CHUNK: u64 = 128 << 10;
+const SMALL_CHUNK: u64 = 128 << 10;
 
 /// A page whose body is not read yet.
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ pub(super) struct Pages {
     dictionary: Option<RawPage>,
     /// The size of the dictionary page's header, which old parquet-mr left out of the chunk's.
     uncounted: u64,
-    pub window: Piece,
+    window: Piece,
 }
 
 impl Pages {

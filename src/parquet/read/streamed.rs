@@ -6,8 +6,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::file::{File, Piece};
-use super::pages::{Pages, RawPage, SMALL_CHUNK, inflate_with};
+use super::file::File;
+use super::pages::{RawPage, inflate_with};
 use super::worker::Context;
 use crate::buffer::{Buffer, BufferMut};
 use crate::codec::{Codec, Inflater, Scratch};
@@ -16,46 +16,33 @@ use crate::parquet::encoding::{Body, Fetched, Stored};
 
 /// Values this long on average are worth a read each.
 const LONG_VALUE: usize = 16 << 10;
-/// And these a call each, to take them from a piece.
-const MIDDLING_VALUE: usize = 1 << 10;
 const PIECE: usize = 128 << 10;
 
 /// Whether `page`, which holds PLAIN values, is best read in pieces.
 pub(super) fn is_worth_streaming(page: &RawPage, cx: &Context<'_>) -> bool {
-    let (size, Context { file, chunk, .. }) = (page.header.uncompressed_page_size as usize, cx);
+    let (size, file) = (page.header.uncompressed_page_size as usize, cx.file);
     // Smaller pages stay in the cache anyway.
-    let pays = match (chunk.codec, cx.column.stored) {
-        (Codec::UNCOMPRESSED, Stored::Bytes) => size >= 2 * PIECE && size / MIDDLING_VALUE >= page.len,
-        (Codec::UNCOMPRESSED, Stored::Fixed(width)) => {
-            let has_few_nulls = size >= page.len.saturating_mul(width);
-            size >= PIECE / 2
-                && has_few_nulls
-                && chunk.bytes.end - chunk.bytes.start >= SMALL_CHUNK
-                && file.input.in_memory().is_none()
-        }
-        (codec, Stored::Bytes) => {
-            size >= 32 * PIECE && size / LONG_VALUE >= page.len && file.codecs.inflater(codec).is_some()
-        }
-        _ => false,
+    let is_large = || match cx.chunk.codec {
+        Codec::UNCOMPRESSED => size >= 256 << 10,
+        codec => size >= 4 << 20 && file.codecs.inflater(codec).is_some(),
     };
     // A checksum must be checked before any value is given out.
-    pays && !(page.header.crc.is_some() && file.options.verify_checksums) && !file.input.is_remote()
+    let is_checked = page.header.crc.is_some() && file.options.verify_checksums;
+    size / LONG_VALUE >= page.len
+        && cx.column.stored == Stored::Bytes
+        && !is_checked
+        && !file.input.is_remote()
+        && is_large()
 }
 
 /// The values in the body of `page`, whose first `skipped` bytes are not compressed.
-pub(super) fn stream(page: &RawPage, skipped: usize, codec: Codec, pages: &Pages, cx: &Context<'_>) -> Result<Fetched> {
+pub(super) fn stream(page: &RawPage, skipped: usize, codec: Codec, cx: &Context<'_>) -> Result<Fetched> {
     let (stored_len, size) = (page.header.compressed_page_size as usize, page.header.uncompressed_page_size as usize);
     cx.file.options.limits.check_page(size.max(stored_len))?;
     codec.check_size(stored_len - skipped, size - skipped)?;
-    let state = match codec {
-        Codec::UNCOMPRESSED if stored_len == size => {
-            State::Plain { piece: pages.window.clone(), reads_ahead: size / LONG_VALUE < page.len }
-        }
-        _ => State::Unread,
-    };
+    let state = if codec == Codec::UNCOMPRESSED && stored_len == size { State::Plain } else { State::Unread };
     let (stored, size) = (page.body.start + skipped as u64..page.body.end, size - skipped);
-    let width = if let Stored::Fixed(width) = cx.column.stored { Some(width) } else { None };
-    Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state }), width))
+    Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state })))
 }
 
 struct Streamed {
@@ -67,7 +54,7 @@ struct Streamed {
 }
 
 enum State {
-    Plain { piece: Piece, reads_ahead: bool },
+    Plain,
     Unread,
     Inflating(Inflating),
     Whole(Buffer),
@@ -81,20 +68,7 @@ impl Body for Streamed {
     fn read(&mut self, position: usize, out: &mut [u8]) -> Result<()> {
         loop {
             match &mut self.state {
-                State::Plain { piece, reads_ahead } => {
-                    let start = self.stored.start + position as u64;
-                    let range = start..start + out.len() as u64;
-                    if !piece.holds(&range) {
-                        if out.len() >= LONG_VALUE || !*reads_ahead {
-                            return self.file.fetch_into(start, out);
-                        }
-                        // Freed first, so that the same memory is used again.
-                        *piece = Piece::default();
-                        *piece = self.file.fetch_one(start..self.stored.end.min(start + PIECE as u64))?;
-                    }
-                    out.copy_from_slice(&piece.bytes[(start - piece.start) as usize..][..out.len()]);
-                    return Ok(());
-                }
+                State::Plain => return self.file.fetch_into(self.stored.start + position as u64, out),
                 State::Unread => {
                     self.state = match self.file.codecs.inflater(self.codec) {
                         Some(inflater) => State::Inflating(Inflating::new(inflater, self.stored.clone())),
@@ -129,14 +103,11 @@ impl Body for Streamed {
     }
 
     fn is_sequential(&self) -> bool {
-        !matches!(self.state, State::Plain { .. })
+        !matches!(self.state, State::Plain)
     }
 
     fn reopened(&self) -> Box<dyn Body> {
-        let state = match self.state {
-            State::Plain { reads_ahead, .. } => State::Plain { piece: Piece::default(), reads_ahead },
-            _ => State::Unread,
-        };
+        let state = if self.is_sequential() { State::Unread } else { State::Plain };
         Box::new(Self { file: self.file.clone(), stored: self.stored.clone(), state, ..*self })
     }
 }
@@ -187,6 +158,7 @@ impl Inflating {
         const ENOUGH: usize = 128;
         while !out.is_empty() {
             if self.piece.len() < ENOUGH && self.untaken.start + (self.piece.len() as u64) < self.untaken.end {
+                // Freed first, so that the same memory is used again.
                 self.piece = Buffer::default();
                 let end = self.untaken.end.min(self.untaken.start + PIECE as u64);
                 self.piece = file.fetch_one(self.untaken.start..end).ok()?.bytes;

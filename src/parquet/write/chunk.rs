@@ -18,8 +18,8 @@ use crate::parquet::metadata::BloomFilter;
 use crate::parquet::schema::SortOrder;
 use crate::parquet::thrift::{Binary, Lazy};
 
-/// Takes the bytes of the file, and gives the position that it has reached.
-pub(super) type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<u64>;
+/// Takes the next parts of the file, and gives the position that it has reached.
+pub(super) type Emit<'a> = &'a mut dyn FnMut(&[&[u8]]) -> Result<u64>;
 
 /// The pages of a chunk, which wait for its dictionary and for the chunks before it.
 #[derive(Debug, Default)]
@@ -62,7 +62,7 @@ impl Chunk {
 
         let start = emit(&[])?;
         let all_pages = || dictionary.iter().chain(self.pages.iter().map(|page| &page.bytes));
-        all_pages().flat_map(|page| &page.parts).try_for_each(|part| emit(part).map(drop))?;
+        emit(&all_pages().flat_map(|page| &page.parts).map(|part| &**part).collect::<Vec<_>>())?;
         let data_page_offset = start as i64 + dictionary.as_ref().map_or(0, |page| page.size as i64);
         let (mut offset, mut first_row_index) = (data_page_offset, 0);
         let locate = |page: &DataPage| {

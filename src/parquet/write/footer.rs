@@ -105,7 +105,7 @@ impl Footer {
     /// need not wait in memory.
     pub fn end_row_group(&mut self, rows: usize, emit: Emit<'_>) -> Result<()> {
         for (number, filter) in self.bloom_filters.drain(..) {
-            let start = emit(&filter)? - filter.len() as u64;
+            let start = emit(&[&filter])? - filter.len() as u64;
             if let Some(meta) = &mut self.chunks[number].meta_data {
                 (meta.bloom_filter_offset, meta.bloom_filter_length) = (Some(start as i64), Some(filter.len() as i32));
             }
@@ -115,8 +115,8 @@ impl Footer {
     }
 
     pub fn write(self, emit: Emit<'_>) -> Result<()> {
-        let (column_indexes, offset_indexes) = (emit(&[])? as i64, emit(&self.column_indexes)? as i64);
-        emit(&self.offset_indexes)?;
+        let (column_indexes, offset_indexes) = (emit(&[])? as i64, emit(&[&self.column_indexes])? as i64);
+        emit(&[&self.offset_indexes])?;
         let (mut chunks, mut row_groups, mut list) = (self.chunks.into_iter(), Vec::new(), Vec::new());
         write_list_header(kind::STRUCT, self.rows_per_group.len(), &mut row_groups);
         for (ordinal, &rows) in self.rows_per_group.iter().enumerate() {
@@ -165,6 +165,6 @@ impl Footer {
         metadata.write(&mut list);
         let len = i32::try_from(list.len())
             .map_err(|_| err!(Limit, "the footer is over 2 GiB; write larger row groups, or several files"))?;
-        [&list[..], &len.to_le_bytes(), MAGIC].into_iter().try_for_each(|bytes| emit(bytes).map(drop))
+        emit(&[&list[..], &len.to_le_bytes(), MAGIC]).map(drop)
     }
 }

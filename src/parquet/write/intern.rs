@@ -61,8 +61,7 @@ impl Table {
 
     #[cold]
     fn grow(&mut self) {
-        let doublings = if self.slots.len() < 1 << 16 { 2 } else { 1 };
-        (self.slots, self.shift) = (vec![VACANT; self.slots.len() << doublings], self.shift - doublings);
+        (self.slots, self.shift) = (vec![VACANT; self.slots.len() * 2], self.shift - 1);
         for (number, &hash) in self.hashes.iter().enumerate() {
             if let Err(slot) = self.find(hash, |_| false) {
                 self.slots[slot] = number as u32;

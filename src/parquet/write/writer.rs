@@ -22,7 +22,7 @@ use crate::schema::Schema;
 const WAITING_BYTES: usize = 2 << 20;
 /// And to this many for each leaf column, up to a point.
 const WAITING_BYTES_PER_LEAF: usize = 128 << 10;
-const MOST_WAITING_BYTES: usize = 64 << 20;
+const MOST_WAITING_BYTES: usize = 32 << 20;
 
 /// Streams batches into a Parquet file. It holds the encoded pages of one row group, and the last
 /// rows that it was given: so a value that cannot be written may fail a later call.
@@ -108,7 +108,7 @@ impl<W: Write, C: CodecSet> ParquetWriter<W, C> {
 
 /// Hides the type of the output, so that the rest of the writer is compiled once.
 fn step<W: Write>(sink: &mut Sink<W>, work: impl FnOnce(Emit<'_>) -> Result<()>) -> Result<()> {
-    sink.step(|sink| work(&mut |bytes| sink.write(bytes).map(|()| sink.position())))
+    sink.step(|sink| work(&mut |parts| sink.write_parts(parts).map(|()| sink.position())))
 }
 
 impl<W: Write, C: CodecSet> fmt::Debug for ParquetWriter<W, C> {
