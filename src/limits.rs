@@ -42,7 +42,7 @@ impl Default for Limits {
     }
 }
 
-/// Defines the check against each limit.
+/// Defines the check against each limit, and the way to find one by its name.
 macro_rules! checks {
     ($($check:ident: $field:ident, $what:literal;)*) => {
         impl Limits {$(
@@ -54,6 +54,14 @@ macro_rules! checks {
                 }
             }
         )*}
+
+        /// The limit that users know as `name`.
+        pub fn limit_named(name: &str) -> Result<fn(&mut Limits) -> &mut usize> {
+            match name {
+                $(stringify!($field) => Ok(|limits| &mut limits.$field),)*
+                _ => Err(err!(InvalidInput, "the limits are {}", [$(stringify!($field)),*].join(", "))),
+            }
+        }
     };
 }
 

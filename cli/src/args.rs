@@ -289,17 +289,8 @@ pub fn spelled_out(mut args: Vec<OsString>) -> Vec<OsString> {
 type LimitField = fn(&mut Limits) -> &mut usize;
 
 fn parse_limit(text: &str) -> Result<(LimitField, usize), String> {
-    const FIELDS: [(&str, LimitField); 6] = [
-        ("max_footer_bytes", |limits| &mut limits.max_footer_bytes),
-        ("max_page_bytes", |limits| &mut limits.max_page_bytes),
-        ("max_depth", |limits| &mut limits.max_depth),
-        ("max_columns", |limits| &mut limits.max_columns),
-        ("max_line_bytes", |limits| &mut limits.max_line_bytes),
-        ("max_batch_bytes", |limits| &mut limits.max_batch_bytes),
-    ];
     let (name, value) = split_pair(text)?;
-    let field = FIELDS.into_iter().find(|&(known, _)| known == name);
-    let (_, field) = field.ok_or_else(|| format!("the limits are {}", FIELDS.map(|(name, _)| name).join(", ")))?;
+    let field = herringbone::internal::limit_named(name).map_err(|error| error.to_string())?;
     Ok((field, parse_size(value)?.try_into().unwrap_or(usize::MAX)))
 }
 

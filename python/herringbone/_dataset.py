@@ -8,7 +8,7 @@ from . import _native
 from ._errors import InvalidInputError, UnsupportedError
 from ._files import is_url, open_source, path_of
 from ._options import bytes_in
-from ._query import for_reading
+from ._query import for_opening, for_reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ._metadata import ScanStats
     from ._native import Schema, Table
     from ._remote import RemoteFile
-    from ._typing import Filters, Rows, SchemaLike, Source, StorageOptions
+    from ._typing import Filters, Limits, Rows, SchemaLike, Source, StorageOptions, TimeUnit
 
 
 class ParquetDataset:
@@ -32,7 +32,8 @@ class ParquetDataset:
         schema: A dict of the types of some columns, such as `{"day": "date32"}` for a partition key. Or
             anything with `__arrow_c_schema__`, which names all the columns, and spares opening the files.
         partitioning: `"hive"` makes columns of `key=value` folders, and `None` does not.
-        storage_options: What fsspec needs to reach a URL.
+
+    The other arguments are those of `read_parquet`.
     """
 
     def __init__(
@@ -41,13 +42,17 @@ class ParquetDataset:
         *,
         schema: SchemaLike | None = None,
         partitioning: Literal["hive"] | None = "hive",
+        int96_unit: TimeUnit | None = None,
+        text_as_binary: bool = False,
+        verify_checksums: bool = True,
+        limits: Limits | None = None,
         storage_options: StorageOptions | None = None,
     ) -> None:
         if partitioning not in ("hive", None):
             raise InvalidInputError(f'`partitioning` must be "hive" or None, not {partitioning!r}')
         sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         self._roots: list[str] = []
-        self._options = {"partitions": partitioning is not None, "roots": self._roots}
+        self._options = for_opening(locals()) | {"partitions": partitioning is not None, "roots": self._roots}
         options = self._options | {"schema": schema, "partial_schema": not hasattr(schema, "__arrow_c_schema__")}
         self._places: list[str | RemoteFile | None]
         if all(map(_is_local, sources)):
@@ -193,17 +198,19 @@ def _is_local(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and not is_url(source)
 
 
-def open_one_or_many(source: Any, storage_options: StorageOptions | None) -> _native.ParquetReader | _native.Dataset:
+def open_one_or_many(
+    source: Any, storage_options: StorageOptions | None, options: dict[str, Any]
+) -> _native.ParquetReader | _native.Dataset:
     """A reader if `source` is one file, and else a dataset."""
     if is_url(source):
         from ._remote import find
 
         if file := find(source, storage_options):
-            return _native.ParquetReader(file.open())
+            return _native.ParquetReader(file.open(), options)
     elif _is_local(source):
         path = path_of(source, "source")
         if not os.path.isdir(path) and (os.path.exists(path) or not any(sign in path for sign in "*?[")):
-            return _native.ParquetReader(open_source(path))
+            return _native.ParquetReader(open_source(path), options)
     elif not isinstance(source, list | tuple):
-        return _native.ParquetReader(open_source(source))
-    return ParquetDataset(source, storage_options=storage_options)._dataset
+        return _native.ParquetReader(open_source(source), options)
+    return ParquetDataset(source, storage_options=storage_options, **options)._dataset

@@ -1,4 +1,4 @@
-"""Putting `filters=` and `rows=` into the form that the native readers take."""
+"""Putting the options of the readers into the form that the native readers take."""
 
 from __future__ import annotations
 
@@ -20,6 +20,11 @@ def for_reading(arguments: dict[str, Any]) -> dict[str, Any]:
     if (rows := arguments.get("rows")) is not None:
         options["rows"], options["row_ranges"] = _positions(rows)
     return options
+
+
+def for_opening(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The options among a function's `locals()` that hold for as long as a Parquet file is open."""
+    return {name: arguments[name] for name in ("int96_unit", "text_as_binary", "verify_checksums", "limits")}
 
 
 def _is_comparison(item: object) -> bool:

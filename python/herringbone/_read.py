@@ -6,7 +6,7 @@ from . import _native
 from ._dataset import open_one_or_many
 from ._errors import DataWarning, InvalidInputError
 from ._files import open_source
-from ._query import for_reading
+from ._query import for_opening, for_reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from ._metadata import FileMetaData, ScanStats
     from ._native import Schema, Table
-    from ._typing import Filters, Rows, SchemaLike, Source, StorageOptions
+    from ._typing import Filters, Limits, Rows, SchemaLike, Source, StorageOptions, TimeUnit
 
 
 def read_parquet(
@@ -27,6 +27,10 @@ def read_parquet(
     offset: int = 0,
     limit: int | None = None,
     threads: int | None = None,
+    int96_unit: TimeUnit | None = None,
+    text_as_binary: bool = False,
+    verify_checksums: bool = True,
+    limits: Limits | None = None,
     storage_options: StorageOptions | None = None,
 ) -> Table:
     """Reads a Parquet file, or many as one table, and fetches little more than what is asked for.
@@ -43,10 +47,15 @@ def read_parquet(
         offset: How many rows to leave out at the start.
         limit: The most rows to read.
         threads: The most threads to use. By default, one per core.
+        int96_unit: The unit of old INT96 timestamps; anything finer is dropped. By default, a value that
+            does not fit nanoseconds (microseconds, if Spark wrote it) is an error.
+        text_as_binary: Whether text columns are read as bytes, for a file whose text is not UTF-8.
+        verify_checksums: Whether pages that have a checksum are checked against it.
+        limits: New values for the limits that an error names, such as `{"max_depth": 200}`.
         storage_options: What fsspec needs to reach a URL.
     """
     options = for_reading(locals())
-    return open_one_or_many(source, storage_options).read(options)
+    return open_one_or_many(source, storage_options, for_opening(options)).read(options)
 
 
 def read_arrow(
@@ -54,10 +63,11 @@ def read_arrow(
     *,
     columns: Sequence[str] | None = None,
     threads: int | None = None,
+    limits: Limits | None = None,
     storage_options: StorageOptions | None = None,
 ) -> Table:
     """Reads one Arrow IPC file or stream. The arguments are those of `read_parquet`."""
-    return _native.read_arrow(open_source(source, storage_options), {"columns": columns, "threads": threads})
+    return _native.read_arrow(open_source(source, storage_options), locals())
 
 
 def read_jsonl(
@@ -69,6 +79,7 @@ def read_jsonl(
     nested: bool = True,
     strict: bool = False,
     skip_bad_lines: bool = False,
+    limits: Limits | None = None,
     storage_options: StorageOptions | None = None,
 ) -> Table:
     """Reads JSON with one record to a line, also when it is compressed. All of it gives the types.
@@ -82,6 +93,7 @@ def read_jsonl(
         nested: Whether arrays and objects become native lists and structs, or JSON text.
         strict: Whether a field whose types clash is an error, or is kept as JSON text with a `DataWarning`.
         skip_bad_lines: Whether a malformed line is left out with a `DataWarning`, or is an error.
+        limits: New values for the limits that an error names, such as `{"max_depth": 200}`.
         storage_options: What fsspec needs to reach a URL.
     """
     options = locals() | {"partial_schema": not hasattr(schema, "__arrow_c_schema__")}
@@ -100,11 +112,21 @@ class ParquetFile:
     """An open Parquet file: its metadata, and its rows a batch at a time.
 
     `source` is a path, a URL, bytes or a binary file object. The file also has `__arrow_c_stream__`, so
-    DuckDB, polars and pyarrow can stream from it.
+    DuckDB, polars and pyarrow can stream from it. The other arguments are those of `read_parquet`.
     """
 
-    def __init__(self, source: Source, *, storage_options: StorageOptions | None = None) -> None:
-        self._open: _native.ParquetReader | None = _native.ParquetReader(open_source(source, storage_options))
+    def __init__(
+        self,
+        source: Source,
+        *,
+        int96_unit: TimeUnit | None = None,
+        text_as_binary: bool = False,
+        verify_checksums: bool = True,
+        limits: Limits | None = None,
+        storage_options: StorageOptions | None = None,
+    ) -> None:
+        options = for_opening(locals())
+        self._open: _native.ParquetReader | None = _native.ParquetReader(open_source(source, storage_options), options)
 
     @property
     def _reader(self) -> _native.ParquetReader:

@@ -24,7 +24,9 @@ impl PyDataset {
     fn open(options: Options<'_>, open: impl Fn(&ScanOptions) -> Result<Dataset> + Sync) -> PyResult<Self> {
         guard(options.py(), || {
             let (schema, is_partial) = (options.schema()?, options.flag("partial_schema")? == Some(true));
-            let scan = ScanOptions::new().set_if(options.flag("partitions")?, ScanOptions::partitions);
+            let scan = ScanOptions::new()
+                .parquet(options.for_opening()?)
+                .set_if(options.flag("partitions")?, ScanOptions::partitions);
             let scan = options.names("roots")?.into_iter().flatten().fold(scan, ScanOptions::root);
             detached(options.py(), || {
                 let schema = match schema {

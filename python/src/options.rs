@@ -1,7 +1,10 @@
 //! The keyword arguments of the package's functions, which arrive as one dict.
 
+use std::collections::HashMap;
+
 use herringbone::codec::{Codec, Compression};
-use herringbone::{Feature, Format, Result, Schema, SerializeOptions, parquet};
+use herringbone::internal::limit_named;
+use herringbone::{Feature, Format, Limits, Result, Schema, SerializeOptions, TimeUnit, parquet};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -64,6 +67,35 @@ impl<'py> Options<'py> {
 
     pub fn names(&self, name: &str) -> Result<Option<Vec<String>>> {
         self.get(name, "a list of column names")
+    }
+
+    pub fn limits(&self) -> Result<Limits> {
+        let mut limits = Limits::default();
+        let given: Option<HashMap<String, usize>> = self.get("limits", "a dict of names to whole numbers")?;
+        for (name, value) in given.into_iter().flatten() {
+            *limit_named(&name).map_err(|error| err!(InvalidInput, "there is no limit {name:?}; {error}"))?(
+                &mut limits,
+            ) = value;
+        }
+        Ok(limits)
+    }
+
+    /// What holds for as long as a Parquet file is open.
+    pub fn for_opening(&self) -> Result<parquet::ReadOptions> {
+        use parquet::ReadOptions;
+        const UNITS: &str = r#""s", "ms", "us" or "ns""#;
+        let unit = self.get::<String>("int96_unit", UNITS)?.map(|name| {
+            let mut units =
+                [TimeUnit::Second, TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond].into_iter();
+            units
+                .find(|unit| unit.to_string() == name)
+                .ok_or_else(|| err!(InvalidInput, "`int96_unit` must be {UNITS}, not {name:?}"))
+        });
+        Ok(ReadOptions::new()
+            .limits(self.limits()?)
+            .set_if(unit.transpose()?, ReadOptions::int96_unit)
+            .set_if(self.flag("text_as_binary")?, ReadOptions::text_as_binary)
+            .set_if(self.flag("verify_checksums")?, ReadOptions::verify_checksums))
     }
 
     pub fn schema(&self) -> Result<Option<Schema>> {

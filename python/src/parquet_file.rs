@@ -39,8 +39,11 @@ impl PyParquetReader {
 #[pymethods]
 impl PyParquetReader {
     #[new]
-    fn new(py: Python<'_>, input: &PyInput) -> PyResult<Self> {
-        guard(py, || detached(py, || Ok(Self(ParquetReader::open(&input.0)?.with_codecs()))))
+    fn new(py: Python<'_>, input: &PyInput, options: Bound<'_, PyDict>) -> PyResult<Self> {
+        guard(py, || {
+            let options = Options(options).for_opening()?;
+            detached(py, || Ok(Self(ParquetReader::open_with(&input.0, &options)?.with_codecs())))
+        })
     }
 
     #[getter]

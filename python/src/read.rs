@@ -18,6 +18,7 @@ pub fn read_arrow(py: Python<'_>, input: &PyInput, options: Bound<'_, PyDict>) -
         let options = Options(options);
         let options = ipc::ReadOptions::new()
             .threads(options.threads()?)
+            .limits(options.limits()?)
             .set_if(options.names("columns")?, |all, names| all.columns(names));
         detached(py, || IpcReader::open_with(&input.0, &options)?.into_table()).map(PyTable)
     })
@@ -36,6 +37,7 @@ pub fn read_jsonl(
         let (schema, is_partial) = (options.schema()?, options.flag("partial_schema")? == Some(true));
         let options = ReadOptions::new()
             .threads(options.threads()?)
+            .limits(options.limits()?)
             .set_if(options.names("columns")?, ReadOptions::columns)
             .set_if(options.flag("nested")?, ReadOptions::native_nested)
             .set_if(options.flag("strict")?, ReadOptions::strict)

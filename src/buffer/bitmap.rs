@@ -58,7 +58,7 @@ impl Bitmap {
     }
 
     /// Packs the first `len` bits of `words`.
-    pub fn from_words(words: impl Iterator<Item = u64>, len: usize) -> Result<Self> {
+    pub(crate) fn from_words(words: impl Iterator<Item = u64>, len: usize) -> Result<Self> {
         let mut bits = BitmapMut::with_capacity(len)?;
         for (word, start) in words.zip((0..len).step_by(64)) {
             bits.push_word(word, (len - start).min(64))?;
@@ -94,13 +94,13 @@ impl Bitmap {
 
     /// The 64 bits from `index` on. Those past the end are zero.
     #[inline]
-    pub fn word_at(&self, index: usize) -> u64 {
+    pub(crate) fn word_at(&self, index: usize) -> u64 {
         load_bits(&self.bytes, self.offset + index) & low_bits(self.len.saturating_sub(index))
     }
 
     /// The bits, 64 at a time. The last word is padded with zeros.
     #[inline]
-    pub fn words(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
+    pub(crate) fn words(&self) -> impl ExactSizeIterator<Item = u64> + '_ {
         (0..self.len.div_ceil(64)).map(|word| self.word_at(word * 64))
     }
 
@@ -121,7 +121,7 @@ impl Bitmap {
 
     /// The first position in `within` whose bit is `bit`, or else its end.
     #[inline]
-    pub fn find(&self, bit: bool, within: Range<usize>) -> usize {
+    pub(crate) fn find(&self, bit: bool, within: Range<usize>) -> usize {
         let flip = if bit { 0 } else { u64::MAX };
         let mut position = within.start;
         while position < within.end {
@@ -135,7 +135,7 @@ impl Bitmap {
     }
 
     /// The longest runs of set bits.
-    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
         let mut end = 0;
         std::iter::from_fn(move || {
             let start = self.find(true, end..self.len);
@@ -152,7 +152,7 @@ impl Bitmap {
     }
 
     /// Combines two bitmaps of one length, a word at a time.
-    pub fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Result<Self> {
+    pub(crate) fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Result<Self> {
         debug_assert_eq!(self.len, other.len);
         Self::from_words(self.words().zip(other.words()).map(|(a, b)| combine(a, b)), self.len)
     }

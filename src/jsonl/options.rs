@@ -68,8 +68,8 @@ impl ReadOptions {
     }
 
     /// Reads only these top-level keys, in this order. Default: all.
-    pub fn columns<S: Into<String>>(self, columns: impl IntoIterator<Item = S>) -> Self {
-        Self { columns: Some(columns.into_iter().map(Into::into).collect()), ..self }
+    pub fn columns<S: AsRef<str>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { columns: Some(names.into_iter().map(|name| name.as_ref().to_owned()).collect()), ..self }
     }
 
     /// Reads with this schema instead of inferring one. A value that does not fit is an error, and a

@@ -101,7 +101,7 @@ fn common_elements(input: &[u8], out: &mut [u8], Progress { mut read, mut writte
                     if offset + done > 32 {
                         copy::<32>(from.add(32), to.add(done + 32));
                     }
-                    done += offset + done;
+                    done = 2 * done + offset;
                 }
             } else {
                 break;

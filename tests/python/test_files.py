@@ -3,7 +3,7 @@
 import gzip
 import io
 import os
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import herringbone as hb
@@ -169,3 +169,36 @@ def test_jsonl_warns_of_what_was_irregular():
 def test_jsonl_takes_the_types_of_some_columns():
     table = hb.read_jsonl(b'{"n": 1, "day": "2024-02-29"}', schema={"day": "date32"})
     assert table.to_pylist() == [{"n": 1, "day": date(2024, 2, 29)}]
+
+
+@each_format
+def test_a_limit_that_an_error_names_can_be_changed(write, read, writer_class):
+    write({"a": [[[1]]]}, file := io.BytesIO())
+    with pytest.raises(hb.LimitError, match="max_depth"):
+        read(file.getvalue(), limits={"max_depth": 1})
+    assert read(file.getvalue(), limits={"max_depth": 9}).num_rows == 1
+    with pytest.raises(hb.InvalidInputError, match="no limit .depth.*max_depth"):
+        read(file.getvalue(), limits={"depth": 9})
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        hb.read_parquet,
+        lambda path, **options: hb.read_parquet(path.parent, **options),
+        lambda path, **options: hb.ParquetFile(path, **options).read(),
+        lambda path, **options: hb.ParquetDataset(path, **options).splits()[0].read(),
+    ],
+    ids=["one", "folder", "file", "split"],
+)
+def test_an_option_that_an_error_names_gets_past_it(read, tmp_path):
+    path, last = tmp_path / "a.parquet", datetime(9999, 12, 31)
+    options = {"use_deprecated_int96_timestamps": True, "write_page_checksum": True, "compression": "none"}
+    pq.write_table(pa.table({"text": ["warp"], "at": [last]}), path, **options)
+    path.write_bytes(path.read_bytes().replace(b"warp", b"w\xffrp", 1))
+    options = {}
+    for name, value in [("verify_checksums", False), ("text_as_binary", True), ("int96_unit", "us")]:
+        with pytest.raises(hb.Error, match=name):
+            read(path, **options)
+        options[name] = value
+    assert read(path, **options).to_pylist() == [{"text": b"w\xffrp", "at": last}]

@@ -122,6 +122,11 @@ impl FileMetadata {
         })
     }
 
+    /// Whether the writer is Arrow's C++ before 2.0, which called its compressed v2 pages uncompressed.
+    pub(crate) fn always_compresses(&self) -> bool {
+        self.created_by().is_some_and(|writer| writer.starts_with("parquet-cpp version 1."))
+    }
+
     /// Whether the writer is Impala, whose BIT_PACKED levels start at the lowest bit, against the format.
     pub(crate) fn packs_levels_backwards(&self) -> bool {
         self.created_by().is_some_and(|writer| writer.starts_with("impala"))

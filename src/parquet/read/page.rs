@@ -78,7 +78,8 @@ fn open_v2(
     cx: &mut Context<'_>,
 ) -> Result<Parts> {
     let (column, size) = (cx.column, page.header.uncompressed_page_size as usize);
-    let codec = if header.is_compressed == Some(false) { Codec::UNCOMPRESSED } else { cx.chunk.codec };
+    let is_compressed = header.is_compressed != Some(false) || cx.file.metadata.always_compresses();
+    let codec = if is_compressed { cx.chunk.codec } else { Codec::UNCOMPRESSED };
     let length = |length: i32| usize::try_from(length).map_err(|_| levels_too_long());
     let split = length(header.repetition_levels_byte_length)?;
     let end = split + length(header.definition_levels_byte_length)?;

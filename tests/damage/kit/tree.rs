@@ -147,7 +147,7 @@ impl Tree {
     pub fn set(&mut self, path: &[usize], value: impl Into<Option<Self>>) {
         let Some((&last, parent)) = path.split_last() else { return };
         match self.at(parent) {
-            Some(Self::List(.., items)) => drop(items.splice(last..=last, value.into())),
+            Some(Self::List(.., items)) if last < items.len() => drop(items.splice(last..=last, value.into())),
             Some(Self::Struct(fields)) => {
                 fields.retain(|(id, _)| *id as usize != last);
                 fields.extend(value.into().map(|value| (last as i16, value)));

@@ -124,6 +124,16 @@ fn version_2_compresses_only_its_values_unless_it_says_otherwise() {
 }
 
 #[test]
+fn version_2_from_old_arrow_is_compressed_whatever_it_says() {
+    let values = ints(&[1, 2]);
+    let mut page =
+        Page::v2(2, PLAIN, [&[], &[], &values]).stored_as(snap::raw::Encoder::new().compress_vec(&values).unwrap());
+    page.header[8].put(7, false);
+    let file = Parts::single(REQUIRED, 2, &[page]).changed(|file| file.chunk(0).put(4, 1));
+    assert_eq!(file.changed(|file| file.footer.put(6, "parquet-cpp version 1.5.1-SNAPSHOT")).rows(), "1; 2");
+}
+
+#[test]
 fn version_2_may_have_levels_that_the_column_has_no_use_for() {
     assert_eq!(Parts::single(REQUIRED, 2, &[Page::v2(2, PLAIN, [&[4], &[4], &ints(&[1, 2])])]).rows(), "1; 2");
 }
