@@ -24,8 +24,8 @@ pub struct Limits {
     pub max_columns: usize,
     /// The length of one JSON record. Default: 1 GiB.
     pub max_line_bytes: usize,
-    /// The memory for one decoded batch, and for a whole table that is over 32,768 times the size of
-    /// its Parquet file. Default: 4 GiB less a byte.
+    /// The memory for one decoded batch, and the size of a table to read whole or to verify that is
+    /// over 32,768 times that of its Parquet file. Default: 4 GiB less a byte.
     pub max_batch_bytes: usize,
 }
 
@@ -75,17 +75,15 @@ checks! {
 }
 
 impl Limits {
-    /// Checks the size of a table that is read whole from a file of `file_bytes`.
-    pub(crate) fn check_table(&self, bytes: usize, file_bytes: u64) -> Result<()> {
+    /// Checks the size of a table that a file of `file_bytes` holds, for one who means to `purpose`.
+    pub(crate) fn check_table(&self, bytes: usize, file_bytes: u64, purpose: &str) -> Result<()> {
         /// As far as ZSTD can expand its input, and far more than real files do.
         const GREATEST_RATIO: u64 = 1 << 15;
         if bytes <= self.max_batch_bytes || bytes as u64 / GREATEST_RATIO <= file_bytes {
             return Ok(());
         }
         let error = passed("the size of the table", bytes, "max_batch_bytes", self.max_batch_bytes);
-        Err(error.context(format_args!(
-            "a file of only {file_bytes} bytes holds too much to read whole, so read it in batches"
-        )))
+        Err(error.context(format_args!("a file of only {file_bytes} bytes holds too much to {purpose}")))
     }
 }
 

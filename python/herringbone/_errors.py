@@ -80,6 +80,6 @@ def from_native(name: str, message: str, code: int | None, place: dict[str, str 
         builtin = OSError(code, message, None, code) if os.name == "nt" else OSError(code, message)
         fitting = (cls for cls in FileError.__subclasses__() if issubclass(cls, type(builtin)))
         cls = FileError if type(builtin) is OSError else next(fitting, FileError)
-        error = cls(builtin.errno, message)
+        error = cls(builtin.errno, message.replace(f" (os error {code})", ""))
     vars(error).update(place)
     return error

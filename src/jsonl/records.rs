@@ -226,6 +226,8 @@ fn usual_cause(before: &[u8], after: &[u8]) -> Option<&'static str> {
         (Some(b','), [b'}' | b']', ..]) => "JSON allows no comma before a closing bracket",
         (Some(b'}'), [b',', ..]) => "records take commas between them only inside `[` and `]`",
         (_, [b'/', b'/' | b'*', ..] | [b'#', ..]) => "JSON has no comments",
+        (None, [b'P', b'A', b'R', b'1', ..]) => "this is a Parquet file",
+        (None, [b'A', b'R', b'R', b'O', b'W', b'1', ..]) => "this is an Arrow IPC file",
         (_, [b'`', b'`', b'`', ..]) => "remove the Markdown fence",
         _ if ["'", "None", "True", "False"].iter().any(|word| after.starts_with(word.as_bytes())) => {
             "this looks like Python's `repr`, and not like what `json.dumps` gives"

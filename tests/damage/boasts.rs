@@ -86,6 +86,12 @@ fn a_table_that_outgrows_what_the_metadata_said_is_not_read_whole() {
 }
 
 #[test]
+fn terabytes_in_a_few_bytes_are_not_verified() {
+    let error = open(long_texts(), 4 << 20).verify().unwrap_err();
+    assert!(error.message().contains("too much to verify") && error.message().contains("max_batch_bytes"), "{error}");
+}
+
+#[test]
 fn one_row_of_billions_of_items_is_refused() {
     let error = open(endless_list(), 1 << 20).batches(&Query::new()).unwrap().next().unwrap().unwrap_err();
     assert!(error.message().contains("max_batch_bytes"), "{error}");

@@ -202,3 +202,10 @@ def test_an_option_that_an_error_names_gets_past_it(read, tmp_path):
             read(path, **options)
         options[name] = value
     assert read(path, **options).to_pylist() == [{"text": b"w\xffrp", "at": last}]
+
+
+@pytest.mark.parametrize(("write", "name"), [(hb.write_parquet, "Parquet"), (hb.write_arrow, "Arrow IPC")])
+def test_the_jsonl_reader_names_another_format(write, name):
+    write(COLUMNS, file := io.BytesIO())
+    with pytest.raises(hb.CorruptError, match=f"this is an? {name} file"):
+        hb.read_jsonl(file.getvalue())

@@ -238,7 +238,11 @@ impl Batches {
         *kept = kept.saturating_add(bytes);
         let certain = self.open.iter().filter(|_| self.filter.is_none());
         let to_come: f64 = certain.map(|group| group.left.len() as f64 * group.row_bytes).sum();
-        self.file.options.limits.check_table(kept.saturating_add(to_come as usize), self.file.input.size())
+        self.file.options.limits.check_table(
+            kept.saturating_add(to_come as usize),
+            self.file.input.size(),
+            "read whole, so read it in batches",
+        )
     }
 
     /// Gives back all but the first of `steps`, or else most of its rows.

@@ -10,7 +10,8 @@ use std::collections::HashSet;
 
 use self::claims::Claims;
 use super::worker::Worker;
-use super::{Batches, ParquetReader, Query};
+use super::{ParquetReader, Query};
+use crate::array::RecordBatch;
 use crate::codec::CodecSet;
 use crate::error::{Error, Result, err};
 use crate::parquet::metadata::{ColumnChunkMetadata, RowGroupMetadata};
@@ -43,9 +44,14 @@ impl<C: CodecSet> ParquetReader<C> {
     /// # Ok::<(), herringbone::Error>(())
     /// ```
     pub fn verify(&self) -> Result<Vec<Error>> {
-        let (mut batches, mut warnings, mut worker) =
-            (self.batches(&Query::new())?, Warnings::default(), Worker::default());
         let (input, routes) = (&self.file.input, routes(&self.metadata().tree.roots));
+        let (mut warnings, mut worker, mut decoded) = (Warnings::default(), Worker::default(), 0usize);
+        // A few bytes can stand for terabytes, which would take hours.
+        let mut batches = self.batches(&Query::new())?.map(|batch| {
+            let batch = batch?;
+            decoded = decoded.saturating_add(batch.plain_size(0..batch.num_rows()));
+            self.file.options.limits.check_table(decoded, input.size(), "verify").map(|()| batch)
+        });
         for group in self.metadata().row_groups().filter(|group| group.num_rows() > 0) {
             self.verify_group(group, &routes, &mut batches, &mut worker, &mut warnings)
                 .map_err(|error| input.blame(error.in_row_group(group.index())))?;
@@ -57,7 +63,7 @@ impl<C: CodecSet> ParquetReader<C> {
         &self,
         group: RowGroupMetadata<'_>,
         routes: &[Vec<usize>],
-        batches: &mut Batches,
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
         worker: &mut Worker,
         warnings: &mut Warnings,
     ) -> Result<()> {
