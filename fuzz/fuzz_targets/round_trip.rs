@@ -53,7 +53,8 @@ fn case(input: &mut Unstructured<'_>) -> Result<(Columns, SerializeOptions)> {
         .nested(rng.bool())
         .hf_image_struct(rng.bool())
         .detect_media(rng.bool())
-        .parquet(samples::parquet_options(rng));
+        // The mark on JSON text is in the Arrow schema.
+        .parquet(samples::parquet_options(rng).arrow_schema(true));
     let columns = (0..rng.usize(1..=2)).map(|number| Ok((format!("c{number}"), column(input, rows)?)));
     Ok((columns.collect::<Result<_>>()?, options))
 }
