@@ -115,7 +115,7 @@ libfuzzer_sys::fuzz_target!(init: plant("round_trip", (0..100).map(seed)), |inpu
     if let Ok(file) = serialize_to_arrow(&columns, &options) {
         check(read_arrow(file), &columns, false);
     }
-    if let Ok(file) = serialize_to_jsonl(&columns, &options) {
+    if let Ok(file) = serialize_to_jsonl(&columns, &options.hf_image_struct(false)) {
         check(read_jsonl(file), &columns, true);
     }
 });

@@ -66,10 +66,13 @@ pub fn table_to_arrow(table: &Table) -> Vec<theirs::RecordBatch> {
     table.batches().iter().map(to_arrow).collect()
 }
 
-/// Has arrow-rs import an array, and check all of it.
 fn import_checked(array: ArrowArray, schema: ArrowSchema) -> ArrayRef {
+    try_import(array, schema).unwrap()
+}
+
+/// Has arrow-rs import an array, and check all of it.
+pub fn try_import(array: ArrowArray, schema: ArrowSchema) -> arrow::error::Result<ArrayRef> {
     // SAFETY: the schema is the array's own.
-    let data = unsafe { arrow::ffi::from_ffi(their_c_array(array), &their_c_schema(schema)) }.unwrap();
-    data.validate_full().unwrap();
-    theirs::make_array(data)
+    let data = unsafe { arrow::ffi::from_ffi(their_c_array(array), &their_c_schema(schema)) }?;
+    data.validate_full().map(|()| theirs::make_array(data))
 }

@@ -4,9 +4,9 @@ use std::cell::Cell;
 
 use fastrand::Rng;
 use herringbone::RecordBatch;
-use herringbone::ffi::ArrowSchema;
+use herringbone::ffi::{ArrowArray, ArrowSchema};
 
-use crate::common::convert::{their_c_schema, to_arrow};
+use crate::common::convert::{their_c_schema, try_import};
 use crate::common::corpus;
 use crate::common::random::for_seeds;
 use crate::kit::readers::Trial;
@@ -25,7 +25,12 @@ pub fn have_arrow_rs_validate(batch: &RecordBatch) {
     // Not every name and key can reach arrow-rs: some hold a zero byte, or are not UTF-8.
     let schema = ArrowSchema::from_schema(batch.schema()).map(their_c_schema);
     if schema.is_ok_and(|schema| arrow::datatypes::Schema::try_from(&schema).is_ok()) {
-        to_arrow(batch);
+        let outcome =
+            try_import(ArrowArray::from_batch(batch).unwrap(), ArrowSchema::from_schema(batch.schema()).unwrap());
+        // Nullability is no part of the layout, so a null where the schema allows none is still read as one.
+        if let Err(error) = outcome {
+            assert!(error.to_string().contains("non-nullable"), "{error}");
+        }
     }
 }
 
