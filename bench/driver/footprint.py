@@ -1,5 +1,6 @@
 """What it costs to build, install and import."""
 
+import compileall
 import functools
 import os
 import resource
@@ -33,6 +34,8 @@ def install_wheel() -> Path:
     (built,) = folder.glob("*.whl")
     with zipfile.ZipFile(built) as archive:
         archive.extractall(folder / "site")
+    # As pip does, and has done for the peers.
+    compileall.compile_dir(folder / "site", quiet=1)
     os.environ["PYTHONPATH"] = f"{folder / 'site'}{os.pathsep}{os.environ['PYTHONPATH']}"
     return built
 

@@ -81,7 +81,9 @@ fn same(found: &DataValue, written: &DataValue, through_json: bool) -> bool {
             found.len() == written.len() && found.iter().zip(written).all(|(a, b)| same(a, b, through_json))
         }
         // Text that is an object or an array cannot be told from the JSON in its column.
-        (Json(_) | List(_), Text(text)) if serde_json::from_str::<Value>(text).is_ok() => {
+        (Json(_) | List(_), Text(text))
+            if matches!(serde_json::from_str(text), Ok(Value::Object(_) | Value::Array(_))) =>
+        {
             same(found, &Json(text.clone()), through_json)
         }
         _ if through_json || matches!(found, Json(_)) || matches!(written, Json(_)) => {
