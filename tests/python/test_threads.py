@@ -57,11 +57,20 @@ def test_another_thread_keeps_running(make):
     assert longest_stall(lambda: hb.read_parquet(files[0])) < 0.05
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that was started in the background ignores the signal, unless told otherwise."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @unix
+@pytest.mark.usefixtures("ctrl_c")
 @pytest.mark.parametrize("phase", ["objects", "compression"])
 def test_ctrl_c_stops_a_long_call_and_leaves_no_file(phase, tmp_path):
     if phase == "objects":
-        columns, options = {"a": itertools.repeat(None)}, {}
+        columns, options = {"a": itertools.repeat(None, 2**32)}, {}
     else:
         pages = [os.urandom(150_000).hex()] * 2
         columns, options = {str(n): pages for n in range(300)}, {"compression": "brotli", "compression_level": 10}
