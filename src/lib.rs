@@ -74,6 +74,7 @@ pub mod internal {
     pub use crate::exec::{check_interrupt, interruptible};
     pub use crate::jsonl::common::CommonSchema;
     pub use crate::limits::limit_named;
+    pub use crate::parquet::schema::is_nan;
     pub use crate::schema::resolve_path;
     pub use crate::serialize::{Destination, Intake, OneFile, Shards};
     pub use crate::value::print::{Printer, write_fixed};

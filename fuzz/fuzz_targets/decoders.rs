@@ -7,6 +7,7 @@
 use herringbone::internal::at_each_level;
 use herringbone::parquet::{ParquetReader, Query, ReadOptions, StringLayout, WriteOptions};
 use herringbone::{Array, BatchReader, RecordBatch, Schema, codec::Codec};
+use herringbone_fuzz::kit::fixtures::ENCODINGS;
 use herringbone_fuzz::kit::forge::{self, OPTIONAL, REPEATED, REQUIRED};
 use herringbone_fuzz::kit::tree::int;
 use herringbone_fuzz::kit::{readers, samples};
@@ -86,8 +87,7 @@ fn seed(number: u64) -> Option<Vec<u8>> {
     let (rng, rows) = (&mut fastrand::Rng::with_seed(number), 150);
     let (field, array) = samples::column(rng, samples::COLUMNS[number as usize % samples::COLUMNS.len()], rows);
     let options = WriteOptions::new().compression(Codec::UNCOMPRESSED);
-    let options =
-        if rng.u8(..3) == 0 { options.dictionary(true) } else { options.encoding(rng.choice(samples::ENCODINGS)?) };
+    let options = if rng.u8(..3) == 0 { options.dictionary(true) } else { options.encoding(rng.choice(ENCODINGS)?) };
     let file = samples::write_parquet(&RecordBatch::new(Schema::new([field]), vec![array]).ok()?, &options).ok()?;
     let reader = ParquetReader::open(&file).ok()?;
     let (column, pages) = (&reader.metadata().columns()[0], reader.page_summaries(0, 0).ok()?);

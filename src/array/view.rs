@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::buffer::Buffer;
+use crate::kernel::head;
 
 /// A length, then either the bytes themselves, or a prefix, a buffer's index and an offset.
 pub(crate) type View = [u8; 16];
@@ -47,12 +48,10 @@ pub(crate) fn new(value: &[u8], buffer: usize, offset: usize) -> View {
 /// The view of the value at `span` in `data`, which is data buffer number 0. It has no branch on the length.
 #[inline]
 pub(super) fn within(data: &[u8], span: Range<usize>) -> View {
-    static ONES_THEN_ZEROS: [View; 2] = [[0xFF; 16], [0; 16]];
-    let Some(&window) = data[span.start..].first_chunk() else { return new(&data[span.clone()], 0, span.start) };
     let is_inline = span.len() <= INLINE;
     let (kept, offset) = std::hint::select_unpredictable(is_inline, (span.len(), 0), (4, span.start));
-    let mask: u128 = bytemuck::pod_read_unaligned(&ONES_THEN_ZEROS.as_flattened()[16 - kept..][..16]);
-    (span.len() as u128 | (u128::from_le_bytes(window) & mask) << 32 | (offset as u128) << 96).to_le_bytes()
+    let [low, high] = head(kept, &data[span.start..]).map(u128::from);
+    (span.len() as u128 | low << 32 | high << 96 | (offset as u128) << 96).to_le_bytes()
 }
 
 /// The first slot that `is_valid` whose view is malformed or, if `is_text`, is not UTF-8.

@@ -8,7 +8,7 @@ mod encoding;
 mod format;
 mod metadata;
 mod read;
-mod schema;
+pub(crate) mod schema;
 pub(crate) mod thrift;
 mod write;
 

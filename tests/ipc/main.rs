@@ -2,6 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../damage/kit/fixtures.rs"]
+#[allow(dead_code)]
+mod fixtures;
 
 #[cfg(feature = "all-codecs")]
 mod compression;

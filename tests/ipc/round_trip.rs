@@ -1,17 +1,16 @@
 //! Random schemas and batches, written by one library and read by the other.
 
-use std::ops::Range;
-
 use arrow::ipc::writer::IpcWriteOptions;
 use arrow::ipc::{CompressionType, MetadataVersion};
 use fastrand::Rng;
 use herringbone::codec::Codec;
 use herringbone::ipc::{IpcFormat, IpcReader, IpcStreamReader, ReadOptions};
-use herringbone::{Array, BatchReader, Buffer, ErrorKind, Input, RecordBatch, Schema, Source};
+use herringbone::{Array, BatchReader, ErrorKind, Input, RecordBatch, Schema};
 
 use crate::common::convert::{from_arrow, schema_from_arrow, table_to_arrow};
 use crate::common::random::{self, Types, for_seeds, pick};
 use crate::common::value::{assert_same_rows, rows};
+use crate::fixtures::Remote;
 use crate::support::*;
 
 const CODECS: usize = if cfg!(feature = "all-codecs") { 3 } else { 1 };
@@ -44,18 +43,6 @@ fn arrow_rs_reads_what_we_write() {
         assert_eq!(schema, theirs[0].schema());
         assert_same_rows(&rows(&back), &expected, schema);
     });
-}
-
-struct Remote(Buffer);
-
-impl Source for Remote {
-    fn size(&self) -> herringbone::Result<u64> {
-        Ok(self.0.len() as u64)
-    }
-
-    fn read_ranges(&self, ranges: &[Range<u64>]) -> herringbone::Result<Vec<Buffer>> {
-        Ok(ranges.iter().map(|range| self.0.slice(range.start as usize..range.end as usize)).collect())
-    }
 }
 
 #[test]

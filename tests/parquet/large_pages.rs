@@ -77,6 +77,18 @@ fn the_first_picture_does_not_cost_the_page() {
     }
 }
 
+#[test]
+fn a_page_that_repeats_a_picture_is_opened_once() {
+    let batch = pictures(&mut Rng::with_seed(1), true);
+    for compression in codecs() {
+        let file = in_one_page(&batch, compression, true, WriterVersion::PARQUET_1_0);
+        // Threads that share a column each open its page.
+        let reader = open(file, &ReadOptions::new().threads(1)).unwrap();
+        assert_eq!(reader.read(&Query::new()).unwrap().num_rows(), ROWS);
+        assert_eq!(reader.stats().pages_read, 1, "{compression}");
+    }
+}
+
 /// A remote file's pages are read whole, which makes it the oracle.
 #[test]
 fn damage_has_the_outcome_that_it_has_in_a_page_read_whole() {

@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../damage/kit/fixtures.rs"]
+mod fixtures;
 #[path = "../damage/kit/forge.rs"]
 #[allow(dead_code)]
 mod forge;

@@ -1,16 +1,15 @@
 //! Reading and writing with both libraries.
 
-use std::ops::Range;
-
 use arrow::array::RecordBatchReader;
 use arrow::datatypes::{DataType, SchemaRef, i256};
 use herringbone::codec::CompiledCodecs;
 use herringbone::parquet::{ParquetReader, ParquetWriter, Query, ReadOptions, WriteOptions};
-use herringbone::{Buffer, IntoInput, RecordBatch, Result, Schema, Source, Table};
+use herringbone::{IntoInput, RecordBatch, Result, Schema, Table};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use crate::common::convert::table_to_arrow;
 use crate::common::value::{Value, rows};
+pub use crate::fixtures::Remote;
 
 pub type TheirBatch = arrow::array::RecordBatch;
 pub type Rows = Vec<Vec<Value>>;
@@ -71,18 +70,5 @@ fn to_nanoseconds(value: &mut Value, data_type: &DataType) {
             values.iter_mut().zip(fields).for_each(|(value, field)| to_nanoseconds(value, field.data_type()));
         }
         _ => {}
-    }
-}
-
-/// Bytes in memory that a reader takes for a slow store.
-pub struct Remote(pub Buffer);
-
-impl Source for Remote {
-    fn size(&self) -> Result<u64> {
-        Ok(self.0.len() as u64)
-    }
-
-    fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Buffer>> {
-        Ok(ranges.iter().map(|range| self.0.slice(range.start as usize..range.end as usize)).collect())
     }
 }

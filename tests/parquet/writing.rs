@@ -3,7 +3,7 @@
 use arrow::array::BooleanArray;
 use fastrand::Rng;
 use herringbone::codec::Codec;
-use herringbone::parquet::{ColumnOptions, Encoding, PageVersion, WriteOptions};
+use herringbone::parquet::{ColumnOptions, PageVersion, WriteOptions};
 use herringbone::{ErrorKind, Schema};
 use parquet::arrow::arrow_reader::{
     ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection, RowSelectionPolicy,
@@ -13,19 +13,12 @@ use parquet::file::metadata::PageIndexPolicy;
 use crate::common::convert::{from_arrow, schema_from_arrow};
 use crate::common::random::{Types, for_seeds, pick};
 use crate::common::value::assert_same_rows;
+use crate::fixtures::ENCODINGS;
 use crate::queries::check_random_query;
 use crate::support::*;
 use crate::tables::*;
 
 fn random_options(rng: &mut Rng, schema: &Schema, rows: usize) -> WriteOptions {
-    const ENCODINGS: [Encoding; 6] = [
-        Encoding::PLAIN,
-        Encoding::RLE,
-        Encoding::DELTA_BINARY_PACKED,
-        Encoding::DELTA_LENGTH_BYTE_ARRAY,
-        Encoding::DELTA_BYTE_ARRAY,
-        Encoding::BYTE_STREAM_SPLIT,
-    ];
     let codecs = [Codec::UNCOMPRESSED, Codec::SNAPPY, Codec::GZIP, Codec::ZSTD, Codec::LZ4_RAW, Codec::BROTLI];
     let codecs = &codecs[..if cfg!(feature = "all-codecs") { codecs.len() } else { 3 }];
     let size = |rng: &mut Rng, parts: usize| pick(rng, &[rows / parts, rows / 7, rows / 2, rows]) + 1;

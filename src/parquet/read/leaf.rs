@@ -103,7 +103,11 @@ impl LeafReader {
     fn open(&mut self, page: &RawPage, cx: &mut Context<'_>) -> Result<DataPage> {
         if page.encoding.is_dictionary() && self.dictionary.is_none() {
             let entries = Dictionary::find(&mut self.pages, cx)?;
-            if let Some(opened) = DataPage::in_place_of_indices(page, &entries, &mut self.pages, cx)? {
+            if DataPage::may_take_entries(page, &entries, cx) {
+                let mut opened = DataPage::open(page, &mut self.pages, cx)?;
+                if !opened.take_entries(&entries, cx)? {
+                    self.dictionary = Some(Dictionary::load(&entries, &mut self.pages, cx)?);
+                }
                 return Ok(opened);
             }
             self.dictionary = Some(Dictionary::load(&entries, &mut self.pages, cx)?);

@@ -34,30 +34,26 @@ impl DataPage {
         Ok(Self { left: page.len, repetition, definition, values })
     }
 
-    /// `page` with the dictionary's `entries` as its values, if they are long and it names each once, in order.
-    /// That is how writers store pictures before they give up on the dictionary.
-    pub fn in_place_of_indices(
-        page: &RawPage,
-        entries: &RawPage,
-        pages: &mut Pages,
-        cx: &mut Context<'_>,
-    ) -> Result<Option<Self>> {
+    /// Whether to try [`Self::take_entries`] on `page` before loading the dictionary's `entries`.
+    pub fn may_take_entries(page: &RawPage, entries: &RawPage, cx: &Context<'_>) -> bool {
         const MOST_LEVELS: usize = 1 << 20;
-        if page.len > MOST_LEVELS || !is_worth_streaming(entries, cx) {
-            return Ok(None);
-        }
-        let opened = Self::open(page, pages, cx)?;
-        let Decoder::Indices(decoder) = &opened.values else { return Ok(None) };
-        let (mut levels, mut indices) = (vec![0u8; page.len], vec![0u32; entries.len]);
-        opened.definition.clone().read(&mut levels)?;
+        page.len <= MOST_LEVELS && is_worth_streaming(entries, cx)
+    }
+
+    /// Makes the dictionary's `entries` the values of this unread page if it names each once, in order, and says
+    /// whether it did. That is how writers store pictures before they give up on the dictionary.
+    pub fn take_entries(&mut self, entries: &RawPage, cx: &Context<'_>) -> Result<bool> {
+        let Decoder::Indices(decoder) = &self.values else { return Ok(false) };
+        let (mut levels, mut indices) = (vec![0u8; self.left], vec![0u32; entries.len]);
+        self.definition.clone().read(&mut levels)?;
         let present = levels.iter().filter(|&&level| level == cx.column.max_definition).count();
         let is_in_order = present == entries.len
             && decoder.clone().read(&mut indices).is_ok()
             && indices.into_iter().eq(0..present as u32);
-        if !is_in_order {
-            return Ok(None);
+        if is_in_order {
+            self.values = Decoder::Fetched(stream(entries, 0, cx.chunk.codec, cx)?);
         }
-        Ok(Some(Self { values: Decoder::Fetched(stream(entries, 0, cx.chunk.codec, cx)?), ..opened }))
+        Ok(is_in_order)
     }
 }
 

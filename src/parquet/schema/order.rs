@@ -61,7 +61,7 @@ fn float_magnitude(bytes: &[u8]) -> i64 {
 }
 
 /// Whether a stored float is NaN, or is no float at all.
-pub(crate) fn is_nan(bytes: &[u8]) -> bool {
+pub fn is_nan(bytes: &[u8]) -> bool {
     let infinity = match bytes.len() {
         2 => 0x7C00,
         4 => f32::INFINITY.to_bits().into(),

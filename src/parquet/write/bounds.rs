@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::dense::Dense;
-use crate::kernel::min_max;
+use crate::kernel::{head, min_max};
 use crate::parquet::encoding::Stored;
 use crate::parquet::schema::{ColumnDescriptor, SortOrder, is_nan};
 use crate::schema::DataType;
@@ -121,14 +121,8 @@ impl Bounds {
 /// The first 16 bytes of a value as a number that sorts as they do.
 #[inline(always)]
 fn prefix(len: usize, from: &[u8]) -> u128 {
-    static ONES_THEN_ZEROS: [[u8; 16]; 2] = [[0xFF; 16], [0; 16]];
-    #[cold]
-    fn padded(from: &[u8]) -> [u8; 16] {
-        std::array::from_fn(|i| from.get(i).copied().unwrap_or(0))
-    }
-    let mask = ONES_THEN_ZEROS.as_flattened()[16 - len.min(16)..].first_chunk().copied().unwrap_or_default();
-    let window = from.first_chunk().copied().unwrap_or_else(|| padded(from));
-    (u128::from_ne_bytes(window) & u128::from_ne_bytes(mask)).to_be()
+    let [first, second] = head(len, from).map(|word| u128::from(word.swap_bytes()));
+    first << 64 | second
 }
 
 impl Bound {

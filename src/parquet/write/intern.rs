@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::buffer::BufferMut;
 use crate::error::Result;
-use crate::kernel::{min_max, vectorized};
+use crate::kernel::{head, min_max, vectorized};
 use crate::parquet::encoding::ByteValues;
 
 const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -140,19 +140,6 @@ impl NumberInterner {
 /// The start of a value, padded with zeros. With its length, that is all of most values.
 type Head = [u64; 4];
 const HEAD: usize = size_of::<Head>();
-
-#[inline(always)]
-fn head(len: usize, from: &[u8]) -> Head {
-    static ONES_THEN_ZEROS: [[u8; HEAD]; 2] = [[0xFF; HEAD], [0; HEAD]];
-    let load = |bytes: &[u8]| bytes.first_chunk::<HEAD>().map(|bytes| bytemuck::cast::<_, Head>(*bytes));
-    #[cold]
-    fn padded(from: &[u8]) -> Head {
-        bytemuck::cast(std::array::from_fn::<u8, HEAD, _>(|i| from.get(i).copied().unwrap_or(0)))
-    }
-    let [a, b, c, d] = load(from).unwrap_or_else(|| padded(from));
-    let mask = load(&ONES_THEN_ZEROS.as_flattened()[HEAD - len.min(HEAD)..]).unwrap_or_default();
-    [a & mask[0], b & mask[1], c & mask[2], d & mask[3]]
-}
 
 #[inline(always)]
 fn mix(state: u64, [a, b, c, d]: Head, seed: u64) -> u64 {

@@ -2,6 +2,7 @@
 //! targets build quickly.
 #![allow(dead_code)]
 
+pub mod fixtures;
 pub mod forge;
 pub mod harm;
 pub mod readers;

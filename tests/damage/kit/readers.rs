@@ -1,7 +1,5 @@
 //! Every public way of reading. Errors are expected: only a panic or an unsound array is a finding.
 
-use std::ops::Range;
-
 use fastrand::Rng;
 use herringbone::codec::CompiledCodecs;
 use herringbone::filter::{Filter, Literal, col};
@@ -11,9 +9,10 @@ use herringbone::parquet::{self, ParquetReader, Query, StringLayout};
 use herringbone::scan::{Dataset, ScanOptions};
 use herringbone::{
     BatchReader, Buffer, DataType, ErrorKind, Field, Input, Limits, OpenOptions, Reader, RecordBatch, Result, Schema,
-    Source, Table, TimeUnit, internal,
+    Table, TimeUnit, internal,
 };
 
+use super::fixtures::Remote;
 use super::{pick, samples};
 
 /// A few bytes can hold billions of rows. These caps keep such a case short.
@@ -24,19 +23,6 @@ pub fn limits() -> Limits {
     let mut limits = Limits::default();
     (limits.max_page_bytes, limits.max_line_bytes, limits.max_batch_bytes) = (1 << 20, 1 << 20, 1 << 20);
     limits
-}
-
-/// Bytes in memory that a reader takes for a slow store.
-pub struct Remote(pub Buffer);
-
-impl Source for Remote {
-    fn size(&self) -> Result<u64> {
-        Ok(self.0.len() as u64)
-    }
-
-    fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Buffer>> {
-        Ok(ranges.iter().map(|range| self.0.slice(range.start as usize..range.end as usize)).collect())
-    }
 }
 
 /// Reads one file. Which options and queries it uses is up to `rng`.

@@ -4,9 +4,10 @@ use fastrand::Rng;
 use herringbone::codec::{Codec, CodecSet, CompiledCodecs};
 use herringbone::ipc::{self, IpcFormat, IpcWriter};
 use herringbone::jsonl::{self, JsonlReader, JsonlWriter};
-use herringbone::parquet::{self, Encoding, PageVersion, ParquetWriter};
+use herringbone::parquet::{self, PageVersion, ParquetWriter};
 use herringbone::{Array, BatchReader, DataType, Field, RecordBatch, Schema, UnionMode};
 
+use super::fixtures::ENCODINGS;
 use super::pick;
 
 const INTEGERS: &[&str] = &["0", "1", "2", "7", "100", "127"];
@@ -91,15 +92,6 @@ fn codec(rng: &mut Rng, others: &[Codec]) -> Codec {
 }
 
 pub const CODECS: [Codec; 5] = [Codec::SNAPPY, Codec::GZIP, Codec::ZSTD, Codec::BROTLI, Codec::LZ4_RAW];
-
-pub const ENCODINGS: [Encoding; 6] = [
-    Encoding::PLAIN,
-    Encoding::RLE,
-    Encoding::DELTA_BINARY_PACKED,
-    Encoding::DELTA_LENGTH_BYTE_ARRAY,
-    Encoding::DELTA_BYTE_ARRAY,
-    Encoding::BYTE_STREAM_SPLIT,
-];
 
 pub fn parquet_options(rng: &mut Rng) -> parquet::WriteOptions {
     let options = parquet::WriteOptions::new()

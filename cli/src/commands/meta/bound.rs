@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use herringbone::internal::{BufferMut, Printer};
+use herringbone::internal::{BufferMut, Printer, is_nan};
 use herringbone::{Array, DataType, Field, Result};
 
 use crate::display::{CellText, Json, shortened};
@@ -119,12 +119,4 @@ fn compare(a: &Array, b: &Array) -> Ordering {
 
 fn bytes_at(array: &Array, slot: usize) -> &[u8] {
     array.bytes_at(slot).unwrap_or_else(|| if array.bool_at(slot) == Some(true) { &[1] } else { &[0] })
-}
-
-fn is_nan(float: &[u8]) -> bool {
-    match *float {
-        [a, b] => u16::from_le_bytes([a, b]) & 0x7FFF > 0x7C00,
-        [a, b, c, d] => f32::from_le_bytes([a, b, c, d]).is_nan(),
-        _ => float.try_into().is_ok_and(|bytes| f64::from_le_bytes(bytes).is_nan()),
-    }
 }
