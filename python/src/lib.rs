@@ -50,7 +50,7 @@ mod _native {
         super::errors::guard(py, || Ok(py.detach(|| herringbone_cli::run(arguments))))
     }
 
-    /// Gives the memory that herringbone keeps for reuse (at most 256 MiB) back to the system.
+    /// Gives the memory that herringbone keeps for reuse back to the system.
     #[pyfunction]
     fn release_memory(py: Python<'_>) {
         py.detach(herringbone::release_memory);

@@ -3,6 +3,8 @@
 
 mod bitmap;
 mod block;
+mod cache;
+mod memory;
 mod mutable;
 
 use std::fmt;
@@ -14,7 +16,7 @@ use bytemuck::Pod;
 
 pub use bitmap::{Bitmap, BitmapMut};
 pub(crate) use bitmap::{load_bits, low_bits, set_bits};
-pub use block::release_memory;
+pub use cache::release_memory;
 pub use mutable::BufferMut;
 
 use crate::error::Result;
@@ -91,7 +93,7 @@ impl Buffer {
 
     /// This buffer if it is aligned for values of `width` bytes, and else a copy that is.
     pub(crate) fn aligned_for(self, width: usize) -> Result<Self> {
-        let alignment = 1 << width.trailing_zeros().min(block::ALIGNMENT.trailing_zeros());
+        let alignment = 1 << width.trailing_zeros().min(memory::ALIGNMENT.trailing_zeros());
         if self.as_ptr().addr().is_multiple_of(alignment) { Ok(self) } else { Self::copy_of(&self) }
     }
 }
