@@ -26,6 +26,20 @@ pub(crate) fn write_start_as_string(mut source: &[u8], len: usize, out: &mut Buf
     }
 }
 
+/// As [`write_start_as_string`], for text that is known to need no escape.
+#[inline(always)]
+pub(crate) fn write_plain_string(source: &[u8], len: usize, out: &mut BufferMut) -> Result<()> {
+    const SHORT: usize = 64;
+    let room = out.spare::<u8>(len.max(SHORT) + 2)?;
+    match source.first_chunk::<SHORT>() {
+        Some(window) if len <= SHORT => room[1..=SHORT].copy_from_slice(window),
+        _ => room[1..=len].copy_from_slice(&source[..len]),
+    }
+    (room[0], room[len + 1]) = (b'"', b'"');
+    out.advance(len + 2);
+    Ok(())
+}
+
 fn write_escape(byte: u8, out: &mut BufferMut) -> Result<()> {
     let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
     match byte {
@@ -48,17 +62,17 @@ pub(crate) fn write_on_one_line(value: &[u8], out: &mut BufferMut) -> Result<()>
     out.extend(rest)
 }
 
-const EIGHT_DIGITS: u64 = 100_000_000;
-const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
+pub(super) const EIGHT_DIGITS: u64 = 100_000_000;
+pub(super) const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
 
 /// The eight digits of `value`, which is below 10^8, one to a byte and the first in the lowest.
 #[inline(always)]
-fn spread_digits(value: u64) -> u64 {
-    let quads = (value / 10_000) | (value % 10_000) << 32;
+pub(super) fn spread_digits(value: u64) -> u64 {
+    let quads = (value << 32) - u64::from(value as u32 / 10_000) * ((10_000 << 32) - 1);
     let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let pairs = hundreds | (quads - hundreds * 100) << 16;
+    let pairs = (quads << 16) - hundreds * ((100 << 16) - 1);
     let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
-    tens | (pairs - tens * 10) << 8
+    (pairs << 8) - tens * ((10 << 8) - 1)
 }
 
 /// The last eight digits of `value` as text, with zeros in front.
@@ -81,17 +95,22 @@ pub(crate) fn write_i64(value: i64, out: &mut BufferMut) -> Result<()> {
 
 /// Stores the digits of `value`, which is below 10^8, at `start`, and gives their end.
 #[inline(always)]
-fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
+pub(super) fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
     let digits = spread_digits(value);
     let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
     room[start..start + 8].copy_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
     start + 8 - zeros
 }
 
+#[inline(always)]
 fn put_long(room: &mut [u8], start: usize, value: u64) -> usize {
     let end = match value / EIGHT_DIGITS {
         high @ ..EIGHT_DIGITS => put_short(room, start, high),
-        high => put_long(room, start, high),
+        high => {
+            let end = put_short(room, start, high / EIGHT_DIGITS);
+            room[end..end + 8].copy_from_slice(&padded_digits(high));
+            end + 8
+        }
     };
     room[end..end + 8].copy_from_slice(&padded_digits(value));
     end + 8
@@ -120,48 +139,6 @@ pub(crate) fn two_digits(value: u32) -> [u8; 2] {
     PAIRS[value as usize % 100]
 }
 
-/// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
-#[inline]
-pub(crate) fn write_f64(value: f64, out: &mut BufferMut) -> Result<()> {
-    // Prices and measurements mostly have few places. If a decimal this short reads back as the
-    // value, then no other one of its length does.
-    let scaled = (value.abs() * 1e4 + 0.5) as u32;
-    if scaled < EIGHT_DIGITS as u32 * 10 && f64::from(scaled) / 1e4 == value.abs() {
-        let (room, fraction) = (out.spare::<u8>(16)?, scaled % 10_000);
-        room[0] = b'-';
-        let point = put_short(room, usize::from(value.is_sign_negative()), u64::from(scaled / 10_000));
-        let ([a, b], [c, d]) = (two_digits(fraction / 100), two_digits(fraction));
-        room[point..point + 5].copy_from_slice(&[b'.', a, b, c, d]);
-        let zeros = (u32::from_le_bytes([a, b, c, d]) & 0x0F0F_0F0F | 1).leading_zeros() as usize / 8;
-        out.advance(point + 5 - zeros);
-        return Ok(());
-    }
-    match value.is_finite() {
-        true => write_short(zmij::Buffer::new().format_finite(value).as_bytes(), out),
-        false => out.extend(b"null"),
-    }
-}
-
-/// Adds up to 24 bytes. For most floats, three moves that overlap do it without a call.
-#[inline(always)]
-fn write_short(text: &[u8], out: &mut BufferMut) -> Result<()> {
-    let Some(last) = text.len().checked_sub(8).filter(|&last| last <= 16) else { return out.extend(text) };
-    let room = out.append::<u8>(text.len())?;
-    for start in [0, last / 2, last] {
-        room[start..start + 8].copy_from_slice(&text[start..start + 8]);
-    }
-    Ok(())
-}
-
-/// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
-#[inline]
-pub(crate) fn write_f32(value: f32, out: &mut BufferMut) -> Result<()> {
-    match value.is_finite() {
-        true => write_short(zmij::Buffer::new().format_finite(value).as_bytes(), out),
-        false => out.extend(b"null"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -175,19 +152,6 @@ mod tests {
             write_u64(value, &mut out).unwrap();
             write_i64(value.wrapping_neg() as i64, &mut out).unwrap();
             assert_eq!(&*out, format!("{value}{}", value.wrapping_neg() as i64).as_bytes());
-        }
-    }
-
-    #[test]
-    fn floats_agree_with_the_general_algorithm() {
-        let mut rng = fastrand::Rng::with_seed(5);
-        for _ in 0..50_000 {
-            let short = f64::from(rng.i32(..) >> rng.u32(..32)) / 10f64.powi(rng.i32(0..7));
-            for value in [short, -short, short.next_up(), f64::from_bits(rng.u64(..) & !(1 << 52))] {
-                let mut out = BufferMut::new();
-                write_f64(value, &mut out).unwrap();
-                assert_eq!(&*out, zmij::Buffer::new().format(value).as_bytes());
-            }
         }
     }
 }

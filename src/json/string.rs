@@ -2,6 +2,7 @@
 
 use super::{Fault, Scanner};
 use crate::buffer::BufferMut;
+use crate::kernel::vectorized;
 
 const fn each_byte(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
@@ -33,6 +34,12 @@ pub(super) fn plain_len(text: &[u8]) -> usize {
     }
 }
 
+/// Whether `text` needs no escape. With no early exit, this compiles to vector comparisons.
+#[inline(always)]
+pub(crate) fn is_plain(text: &[u8]) -> bool {
+    text.iter().fold(0, |found, &byte| found | u8::from(is_special(byte))) == 0
+}
+
 #[inline(never)]
 fn long_plain_len(text: &[u8]) -> usize {
     // Most strings that get here end soon, and for those the vectors would be a detour.
@@ -41,9 +48,11 @@ fn long_plain_len(text: &[u8]) -> usize {
     if plain < near.len() {
         return plain;
     }
-    // With no early exit inside a chunk, this compiles to vector comparisons.
-    let is_plain = |chunk: &&[u8; 32]| chunk.iter().fold(0, |found, &byte| found | u8::from(is_special(byte))) == 0;
-    let plain = plain + far.as_chunks().0.iter().take_while(is_plain).count() * 32;
+    let plain = plain
+        + vectorized(
+            #[inline(always)]
+            || far.as_chunks::<64>().0.iter().take_while(|chunk| is_plain(*chunk)).count() * 64,
+        );
     plain + plain_len_by_words(&text[plain..])
 }
 

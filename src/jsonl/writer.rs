@@ -107,7 +107,9 @@ impl Formatter {
         let bytes = batch.plain_size(0..rows).saturating_add(rows.saturating_mul(keys));
         let target =
             if options.compression.codec() == Codec::UNCOMPRESSED { TASK_BYTES } else { COMPRESSED_TASK_BYTES };
-        let fewest = if schema.fields().len() < ObjectPrinter::WIDE { 1 } else { ObjectPrinter::ROWS_AT_ONCE };
+        // Narrow cells are printed many rows at a time, however long the lines are.
+        let has_narrow_cells = bytes / rows.max(1) <= 64 * schema.fields().len();
+        let fewest = if has_narrow_cells { ObjectPrinter::ROWS_AT_ONCE / 2 } else { 1 };
         let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(fewest);
         let tasks = (0..rows).step_by(step).map(|start| start..start + step.min(rows - start));
 
@@ -117,7 +119,7 @@ impl Formatter {
             if bytes > options.limits.max_batch_bytes {
                 options.limits.check_batch(batch.plain_size(rows.clone()))?;
             }
-            let mut text = BufferMut::with_capacity(bytes.min(target) * 4)?;
+            let mut text = BufferMut::with_capacity((bytes / batch.num_rows() * rows.len()).min(16 * target) * 3)?;
             printer.write_lines(rows, &mut text)?;
             compress(options, text, scratch)
         };

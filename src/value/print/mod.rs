@@ -1,9 +1,11 @@
 //! Any cell of any array as JSON text.
 
 mod decimal;
+mod object;
 mod scalar;
 mod time;
 
+pub(crate) use object::ObjectPrinter;
 pub(crate) use scalar::{f16_to_f32, write_base64};
 pub(crate) use time::days_from_civil;
 
@@ -137,8 +139,12 @@ impl<'a> Printer<'a> {
     /// The forms that are kept out of line. The slot is not null.
     fn write_other(&self, row: usize, out: &mut BufferMut) -> Result<()> {
         match &self.form {
-            Form::Boolean(bits) if bits.get(row) => out.extend(b"true"),
-            Form::Boolean(_) => out.extend(b"false"),
+            Form::Boolean(bits) => {
+                let value = usize::from(bits.get(row));
+                out.spare(8)?.copy_from_slice(&[*b"false   ", *b"true    "][value]);
+                out.advance(5 - value);
+                Ok(())
+            }
             Form::Json(is_json) if is_json(self.bytes(row), Limits::default().max_depth) => {
                 json::write_on_one_line(self.bytes(row), out)
             }
@@ -201,64 +207,4 @@ fn write_within(
     write(out)?;
     out.truncate(start.max(out.len() - 1));
     out.push(close)
-}
-
-/// Prints the rows of columns that lie side by side, as objects.
-pub struct ObjectPrinter<'a> {
-    /// What comes before each value, such as `,"name":`, end to end and then padded.
-    labels: BufferMut,
-    members: Vec<(Range<usize>, Printer<'a>)>,
-}
-
-impl<'a> ObjectPrinter<'a> {
-    /// With this many columns, going along a row misses the cache at every value. So several rows
-    /// are written at once.
-    pub(crate) const WIDE: usize = 256;
-    pub(crate) const ROWS_AT_ONCE: usize = 16;
-
-    /// A printer for `columns`, under the names of `fields`.
-    pub fn new(fields: &[Field], columns: &'a [Array]) -> Result<Self> {
-        let (mut labels, mut members) = (BufferMut::new(), Vec::with_capacity(fields.len()));
-        for (field, column) in fields.iter().zip(columns) {
-            let start = labels.len();
-            labels.push(if start == 0 { b'{' } else { b',' })?;
-            json::write_string(field.name().as_bytes(), &mut labels)?;
-            labels.push(b':')?;
-            members.push((start..labels.len(), Printer::new(field, column)?));
-        }
-        labels.extend_zeros(json::SHORT_COPY)?;
-        Ok(Self { labels, members })
-    }
-
-    /// Adds the object for `row`, which must be in bounds.
-    pub fn write_json(&self, row: usize, out: &mut BufferMut) -> Result<()> {
-        for (label, printer) in &self.members {
-            json::copy_start(&self.labels[label.start..], label.len(), out)?;
-            printer.write_json(row, out)?;
-        }
-        if self.members.is_empty() { out.extend(b"{}") } else { out.push(b'}') }
-    }
-
-    /// Adds the object for each of `rows`, on a line of its own.
-    pub fn write_lines(&self, mut rows: Range<usize>, out: &mut BufferMut) -> Result<()> {
-        if self.members.len() < Self::WIDE {
-            return rows.try_for_each(|row| self.write_json(row, out).and_then(|()| out.push(b'\n')));
-        }
-        let mut lines: [BufferMut; ObjectPrinter::ROWS_AT_ONCE] = Default::default();
-        for first in rows.clone().step_by(Self::ROWS_AT_ONCE) {
-            let lines = &mut lines[..Self::ROWS_AT_ONCE.min(rows.end - first)];
-            for (label, printer) in &self.members {
-                for (row, line) in (first..).zip(&mut *lines) {
-                    json::copy_start(&self.labels[label.start..], label.len(), line)?;
-                    printer.write_json(row, line)?;
-                }
-            }
-            for line in lines {
-                out.extend(line)?;
-                out.extend(b"}\n")?;
-                line.clear();
-            }
-        }
-        Ok(())
-    }
 }

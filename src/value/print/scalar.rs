@@ -6,7 +6,7 @@ use base64::Engine;
 use bytemuck::Pod;
 
 use super::{UUID_EXTENSION, decimal, time};
-use crate::buffer::BufferMut;
+use crate::buffer::{BufferMut, set_bits};
 use crate::error::{Result, err};
 use crate::json;
 use crate::schema::{DataType, Field, IntervalUnit, TimeUnit};
@@ -84,9 +84,9 @@ impl<'a> Scalar<'a> {
         match self.kind {
             Kind::Signed => json::write_i64(self.signed(row), out),
             Kind::Unsigned => json::write_u64(self.signed(row) as u64 & u64::MAX >> (64 - self.width * 8), out),
-            Kind::Float16 => json::write_f32(f16_to_f32(u16::from_le_bytes(self.get(row))), out),
-            Kind::Float32 => json::write_f32(f32::from_le_bytes(self.get(row)), out),
-            Kind::Float64 => json::write_f64(f64::from_le_bytes(self.get(row)), out),
+            Kind::Float16 => json::write_float(f16_to_f32(u16::from_le_bytes(self.get(row))), out),
+            Kind::Float32 => json::write_float(f32::from_le_bytes(self.get(row)), out),
+            Kind::Float64 => json::write_float(f64::from_le_bytes(self.get(row)), out),
             Kind::Decimal { scale } => decimal::write(&self.values[row * self.width..][..self.width], scale, out),
             Kind::Quoted(kind) => {
                 out.push(b'"')?;
@@ -111,12 +111,49 @@ impl<'a> Scalar<'a> {
             }
             Ok(())
         }
+        fn floats<F: json::Float>(values: &[F], out: &mut BufferMut) -> Result<()> {
+            json::print_floats(
+                values,
+                0..values.len(),
+                #[inline(always)]
+                |_, text, len| json::copy_start(text, len, out).and_then(|()| out.push(b',')),
+            )
+        }
         match (self.kind, self.width) {
             _ if slots.is_empty() => Ok(()),
             (Kind::Signed, 4) => each((self.values, slots), out, |value: i32, out| json::write_i64(value.into(), out)),
             (Kind::Signed, 8) => each((self.values, slots), out, json::write_i64),
-            (Kind::Float32, _) => each((self.values, slots), out, json::write_f32),
+            (Kind::Float32, _) => floats::<f32>(&bytemuck::cast_slice(self.values)[slots], out),
+            (Kind::Float64, _) => floats::<f64>(&bytemuck::cast_slice(self.values)[slots], out),
             _ => slots.try_for_each(|slot| self.write_json(slot, out).and_then(|()| out.push(b','))),
+        }
+    }
+
+    /// Adds the value in each of `slots` to its own of `lines`, if its bit in `present` is set.
+    #[inline(always)]
+    pub fn write_across(&self, slots: Range<usize>, present: u64, lines: &mut [BufferMut]) -> Result<()> {
+        #[inline(always)]
+        fn integers<T: Copy + Into<i64>>(values: &[T], present: u64, lines: &mut [BufferMut]) -> Result<()> {
+            for index in set_bits(present) {
+                json::write_i64(values[index].into(), &mut lines[index])?;
+            }
+            Ok(())
+        }
+        fn floats<F: json::Float>(values: &[F], present: u64, lines: &mut [BufferMut]) -> Result<()> {
+            json::print_floats(
+                values,
+                set_bits(present),
+                #[inline(always)]
+                |index, text, len| json::copy_start(text, len, &mut lines[index]),
+            )
+        }
+        let values = &self.values[slots.start * self.width..slots.end * self.width];
+        match (self.kind, self.width) {
+            (Kind::Signed, 4) => integers::<i32>(bytemuck::cast_slice(values), present, lines),
+            (Kind::Signed, 8) => integers::<i64>(bytemuck::cast_slice(values), present, lines),
+            (Kind::Float32, _) => floats::<f32>(bytemuck::cast_slice(values), present, lines),
+            (Kind::Float64, _) => floats::<f64>(bytemuck::cast_slice(values), present, lines),
+            _ => set_bits(present).try_for_each(|index| self.write_json(slots.start + index, &mut lines[index])),
         }
     }
 
