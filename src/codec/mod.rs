@@ -26,6 +26,7 @@ mod scratch;
 mod sets;
 mod snappy;
 mod stream;
+mod verbatim;
 #[cfg(feature = "all-codecs")]
 mod zstd;
 
@@ -37,6 +38,7 @@ pub use scratch::{Scratch, sized_scratch};
 pub use sets::AllCodecs;
 pub use sets::{CompiledCodecs, DefaultCodecs};
 pub(crate) use stream::{decompressing, sniff};
+pub(crate) use verbatim::{LONGEST_RUN_HEADER, verbatim_run};
 
 use crate::error::{Error, Result, ensure, err};
 

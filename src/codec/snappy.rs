@@ -1,29 +1,55 @@
 //! Snappy, in its raw format.
 //!
 //! Our kernel inflates all but short input, on which `snap` is faster. `snap` also has the last word on
-//! data that the kernel does not finish.
+//! data that the kernel does not finish, and compresses everything but prose.
 
 use snap::raw::{Decoder, Encoder, decompress_len, max_compress_len};
 
 use super::scratch::Output;
 use super::{Codec, Inflater, cannot_compress, check_length, damaged};
 use crate::error::Result;
-use crate::kernel::{Progress, decode_snappy, snappy_literal};
+use crate::kernel::{Progress, SnappyTable, decode_snappy, encode_snappy_text, snappy_literal};
 
 /// Below this size, the kernel does not earn back what it takes to end.
 const SHORT: usize = 2 << 10;
 
-/// Boxed, since an encoder holds a hash table inline.
+/// Boxed, since each is a hash table.
 #[derive(Default)]
-pub(super) struct Context(Option<Box<Encoder>>);
+pub(super) struct Context {
+    encoder: Option<Box<Encoder>>,
+    table: Option<Box<SnappyTable>>,
+}
 
 impl Context {
     pub fn compress(&mut self, data: &[u8], output: &mut Output) -> Result<()> {
-        let encoder = self.0.get_or_insert_with(|| Box::new(Encoder::new()));
+        let encoder = self.encoder.get_or_insert_with(|| Box::new(Encoder::new()));
         output.fill(max_compress_len(data.len()), |room| {
+            if is_prose(data, encoder, room)
+                && let Some(size) = compress_prose(data, room, self.table.get_or_insert_with(|| Box::new([0; _])))
+            {
+                return Ok(size);
+            }
             encoder.compress(data, room).map_err(|why| cannot_compress(Codec::SNAPPY, why))
         })
     }
+}
+
+/// Whether `data` is long, and a sample of it is text that shrinks a little. On anything else `snap`'s
+/// branches are predictable, and it is the faster.
+fn is_prose(data: &[u8], encoder: &mut Encoder, room: &mut [u8]) -> bool {
+    const SAMPLE: usize = 8 << 10;
+    let Some(sample) = (data.len() >= 16 * SAMPLE).then(|| &data[data.len() / 2..][..SAMPLE]) else { return false };
+    let printable = sample[..512].iter().filter(|byte| (b' '..=b'~').contains(byte)).count();
+    printable > 512 * 2 / 3
+        && encoder.compress(sample, room).is_ok_and(|size| (67..97).contains(&(100 * size / SAMPLE)))
+}
+
+fn compress_prose(data: &[u8], room: &mut [u8], table: &mut SnappyTable) -> Option<usize> {
+    let header = data.len().max(1).ilog2() as usize / 7 + 1;
+    for (index, byte) in room[..header].iter_mut().enumerate() {
+        *byte = (data.len() >> (7 * index)) as u8 & 0x7F | u8::from(index + 1 < header) << 7;
+    }
+    encode_snappy_text(data, &mut room[header..], table).map(|size| header + size)
 }
 
 /// The size of the varint that starts `data`.
@@ -40,6 +66,11 @@ pub(super) fn decompress(data: &[u8], out: &mut [u8]) -> Result<()> {
         return Ok(());
     }
     Decoder::new().decompress(data, out).map(drop).map_err(damaged)
+}
+
+pub(super) fn verbatim_run(stored: &[u8], position: usize, size: usize) -> Option<(usize, usize)> {
+    let start = if position > 0 { 0 } else { (decompress_len(stored).ok()? == size).then(|| header_len(stored))? };
+    snappy_literal(stored.get(start..)?).map(|(header, len)| (start + header, len))
 }
 
 /// Inflates through a window that stays in the processor's cache.
@@ -124,6 +155,34 @@ mod tests {
                 (read, written) => (input, ()) = (&input[read..], found.extend(&out[..written])),
             }
         }
+    }
+
+    #[test]
+    fn snap_reads_what_the_encoder_of_prose_writes() {
+        let (mut rng, mut table) = (fastrand::Rng::with_seed(15), Box::new([0; _]));
+        for round in 0..300 {
+            let mut data = sample(&mut rng);
+            data.truncate(if round < 200 { round } else { usize::MAX });
+            let mut room = vec![0; max_compress_len(data.len())];
+            let Some(size) = compress_prose(&data, &mut room, &mut table) else { return };
+            assert!(Decoder::new().decompress_vec(&room[..size]).unwrap() == data);
+            assert!(through_window(&room[..size], &mut rng).unwrap() == data);
+        }
+    }
+
+    #[test]
+    fn prose_is_told_from_other_data_and_comes_out_no_larger() {
+        let mut rng = fastrand::Rng::with_seed(16);
+        let words: Vec<String> = (0..5000).map(|_| (0..rng.usize(2..9)).map(|_| rng.lowercase()).collect()).collect();
+        let prose: String =
+            (0..60_000).map(|_| words[5000f64.powf(rng.f64().sqrt()) as usize - 1].clone() + " ").collect();
+        let numbers: Vec<u8> = (0..40_000).flat_map(|_| rng.u64(..1 << 30).to_le_bytes()).collect();
+        let (mut encoder, mut room) = (Encoder::new(), vec![0; 1 << 20]);
+        let verdicts =
+            [prose.as_bytes(), &numbers, &b"again ".repeat(50_000)].map(|data| is_prose(data, &mut encoder, &mut room));
+        assert_eq!(verdicts, [true, false, false]);
+        let size = compress_prose(prose.as_bytes(), &mut room, &mut [0; _]);
+        assert!(size <= encoder.compress(prose.as_bytes(), &mut room).ok());
     }
 
     #[test]

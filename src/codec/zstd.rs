@@ -36,6 +36,28 @@ impl Context {
     }
 }
 
+pub(super) fn verbatim_run(stored: &[u8], position: usize, size: usize) -> Option<(usize, usize)> {
+    const LARGEST_BLOCK: usize = 128 << 10;
+    let start = if position > 0 { 0 } else { plain_frame_header(stored, size)? };
+    let &[a, b, c] = stored.get(start..)?.first_chunk()?;
+    let block = u32::from_le_bytes([a, b, c, 0]) as usize;
+    let (is_last, is_raw, len) = (block & 1 == 1, block & 6 == 0, block >> 3);
+    (is_raw && len <= LARGEST_BLOCK && is_last == (len == size - position)).then_some((start + 3, len))
+}
+
+/// The size of the header that starts `stored`, if it is that of a frame of `size` bytes with no
+/// checksum, no dictionary and an ordinary window.
+fn plain_frame_header(stored: &[u8], size: usize) -> Option<usize> {
+    let is_ordinary = |window: u8| (17..=27).contains(&(10 + (window >> 3)));
+    let is_size = |bytes: &[u8]| bytes.first_chunk().is_some_and(|&bytes| u32::from_le_bytes(bytes) as usize == size);
+    match *stored.strip_prefix(b"\x28\xB5\x2F\xFD")? {
+        [0x00, window, ..] if is_ordinary(window) => Some(6),
+        [0x80, window, ref rest @ ..] if is_ordinary(window) && is_size(rest) => Some(10),
+        [0xA0, ref rest @ ..] if is_size(rest) => Some(9),
+        _ => None,
+    }
+}
+
 /// Inflates any number of frames, a piece at a time.
 pub(super) struct Frames {
     context: DCtx<'static>,

@@ -56,17 +56,19 @@ pub(crate) fn gather_bytes(
     out: &mut BufferMut,
     admit: &mut dyn FnMut(usize) -> Result<()>,
 ) -> Result<()> {
-    vectorized(
+    let moved = vectorized(
         #[inline(always)]
-        || check(indices, offsets.len().saturating_sub(1)),
+        || {
+            check(indices, offsets.len().saturating_sub(1))?;
+            match longest {
+                ..=8 => gather_short::<8>(offsets, data, indices, ends, out),
+                9..=16 => gather_short::<16>(offsets, data, indices, ends, out),
+                17..=32 => gather_short::<32>(offsets, data, indices, ends, out),
+                33..=GATHER_PADDING => gather_short::<GATHER_PADDING>(offsets, data, indices, ends, out),
+                _ => Ok(false),
+            }
+        },
     )?;
-    let moved = match longest {
-        ..=8 => gather_short::<8>(offsets, data, indices, ends, out)?,
-        9..=16 => gather_short::<16>(offsets, data, indices, ends, out)?,
-        17..=32 => gather_short::<32>(offsets, data, indices, ends, out)?,
-        33..=GATHER_PADDING => gather_short::<GATHER_PADDING>(offsets, data, indices, ends, out)?,
-        _ => false,
-    };
     if moved {
         return admit(out.len());
     }
@@ -83,6 +85,7 @@ pub(crate) fn gather_bytes(
 
 /// Copies each value with one move of `N` bytes, unless the data lacks the padding for that.
 /// The caller has checked `indices`.
+#[inline(always)]
 fn gather_short<const N: usize>(
     offsets: &[u32],
     data: &[u8],

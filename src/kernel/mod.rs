@@ -12,7 +12,9 @@ mod min_max;
 mod pack;
 mod prefetch;
 mod snappy;
+mod snappy_text;
 mod spread;
+mod uncached;
 mod unpack;
 
 pub(crate) use byte_split::{join_streams, split_streams};
@@ -27,7 +29,9 @@ pub(crate) use min_max::min_max;
 pub(crate) use pack::{pack, pack_wide};
 pub(crate) use prefetch::prefetch_ahead;
 pub(crate) use snappy::{Progress, decode_snappy, snappy_literal};
+pub(crate) use snappy_text::{SnappyTable, encode_snappy_text};
 pub(crate) use spread::{spread, spread_ends};
+pub(crate) use uncached::{copy_uncached, uncached_copy_pays};
 pub(crate) use unpack::{Lane, unpack_wide};
 
 /// Runs `$body` with `$n` as a constant for the common widths of a value, and else `$other`.

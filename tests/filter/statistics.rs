@@ -190,8 +190,7 @@ fn sorted_in_pages() -> [Vec<u8>; 2] {
 fn the_page_index_leaves_only_the_pages_that_may_match() {
     for file in sorted_in_pages() {
         let (rows, stats) = scan(file, x().eq(5).or(x().ge(790).and(x().lt(810))));
-        // Once to test the column, and once to read it.
-        assert_eq!((rows, stats.pages_read, stats.pages_skipped), (21, 2 * 3, 2 * 7));
+        assert_eq!((rows, stats.pages_read, stats.pages_skipped), (21, 3, 7));
     }
 }
 

@@ -19,10 +19,12 @@ use crate::support::*;
 
 const ROWS: usize = 60;
 
-/// About 6 MB of values that a codec can do a little with.
-fn pictures(rng: &mut Rng, has_repeat: bool) -> TheirBatch {
+/// About 6 MB of values. A codec can do a little with those from `first_shrinking` on, and stores the others as they are.
+fn pictures(rng: &mut Rng, has_repeat: bool, first_shrinking: usize) -> TheirBatch {
     let mut values: Vec<_> = (0..ROWS).map(|_| Some(vec![rng.u8(..); rng.usize(80_000..130_000)])).collect();
-    values.iter_mut().flatten().for_each(|value| rng.fill(&mut value[500..]));
+    for (row, value) in values.iter_mut().flatten().enumerate() {
+        rng.fill(&mut value[if row < first_shrinking { 0 } else { 500 }..]);
+    }
     (values[7], values[pick(rng, &[20, ROWS - 1])]) = (None, Some(Vec::new()));
     if has_repeat {
         values[30] = values[3].clone();
@@ -55,10 +57,11 @@ fn codecs() -> Vec<Compression> {
 
 #[test]
 fn any_rows_read_right_in_any_layout() {
-    for_seeds(24, |rng| {
+    for_seeds(40, |rng| {
         let (has_repeat, version) =
             (rng.u8(..4) == 0, pick(rng, &[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]));
-        let batch = pictures(rng, has_repeat);
+        let first_shrinking = pick(rng, &[0, ROWS / 2, ROWS]);
+        let batch = pictures(rng, has_repeat, first_shrinking);
         let file = in_one_page(&batch, pick(rng, &codecs()), rng.bool(), version);
         let all = their_rows(&[batch]);
         assert!(our_rows(&read(&file).unwrap()) == all);
@@ -68,7 +71,7 @@ fn any_rows_read_right_in_any_layout() {
 
 #[test]
 fn the_first_picture_does_not_cost_the_page() {
-    let batch = pictures(&mut Rng::with_seed(1), false);
+    let batch = pictures(&mut Rng::with_seed(1), false, 0);
     for (compression, dictionary) in codecs().into_iter().flat_map(|codec| [(codec, false), (codec, true)]) {
         let file = in_one_page(&batch, compression, dictionary, WriterVersion::PARQUET_1_0);
         let reader = open(file, &ReadOptions::new()).unwrap();
@@ -78,8 +81,24 @@ fn the_first_picture_does_not_cost_the_page() {
 }
 
 #[test]
+fn pictures_that_the_codec_left_as_they_are_can_be_skipped() {
+    let mut rng = Rng::with_seed(3);
+    let mut values = vec![vec![0; 300_000]; 20];
+    values.iter_mut().for_each(|value| rng.fill(value));
+    let column: ArrayRef = Arc::new(BinaryArray::from_iter_values(&values));
+    let batch = TheirBatch::try_from_iter([("image", column)]).unwrap();
+    for compression in codecs() {
+        let file = in_one_page(&batch, compression, false, WriterVersion::PARQUET_1_0);
+        let reader = open(file, &ReadOptions::new()).unwrap();
+        let last = reader.read(&Query::new().offset(19)).unwrap();
+        assert!(our_rows(&last) == their_rows(&[batch.slice(19, 1)]));
+        assert!(reader.stats().bytes_fetched < 2 << 20, "{compression}: {:?}", reader.stats());
+    }
+}
+
+#[test]
 fn a_page_that_repeats_a_picture_is_opened_once() {
-    let batch = pictures(&mut Rng::with_seed(1), true);
+    let batch = pictures(&mut Rng::with_seed(1), true, 0);
     for compression in codecs() {
         let file = in_one_page(&batch, compression, true, WriterVersion::PARQUET_1_0);
         // Threads that share a column each open its page.
@@ -92,16 +111,21 @@ fn a_page_that_repeats_a_picture_is_opened_once() {
 /// A remote file's pages are read whole, which makes it the oracle.
 #[test]
 fn damage_has_the_outcome_that_it_has_in_a_page_read_whole() {
-    let batch = pictures(&mut Rng::with_seed(2), false);
-    for compression in codecs() {
+    for (compression, first_shrinking) in codecs().into_iter().flat_map(|codec| [(codec, 0), (codec, ROWS)]) {
+        let batch = pictures(&mut Rng::with_seed(2), false, first_shrinking);
         let sound = in_one_page(&batch, compression, false, WriterVersion::PARQUET_1_0);
         let mut errors = 0;
         for position in 4..70 {
             let mut file = sound.clone();
             file[position] ^= 0x11;
-            let outcome = |input| read(input).map(|table| table.batches().to_vec()).map_err(|error| error.kind());
+            let outcome = |input| {
+                let table = open(input, &ReadOptions::new().threads(1)).and_then(|reader| reader.read(&Query::new()));
+                table.map(|table| table.batches().to_vec()).map_err(|error| error.kind())
+            };
             let whole = outcome(Input::from_source(Remote(file.clone().into())).unwrap());
-            assert!(outcome(Input::from_bytes(file)) == whole, "{compression}, byte {position}");
+            let in_pieces = outcome(Input::from_bytes(file));
+            let errors_of_both = (in_pieces.as_ref().err(), whole.as_ref().err());
+            assert!(in_pieces == whole, "{compression}, byte {position}: {errors_of_both:?}");
             errors += usize::from(whole.err() == Some(ErrorKind::Corrupt));
         }
         assert!(errors > 10);

@@ -40,6 +40,14 @@ fn split_length(rest: &[u8]) -> Result<(usize, &[u8])> {
 
 impl PlainBytes {
     pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
+        vectorized(
+            #[inline(always)]
+            || self.read_inline(ends, out, admit),
+        )
+    }
+
+    #[inline(always)]
+    fn read_inline(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         let (mut rest, base, mut written) = (&self.data[self.position..], out.len(), 0);
         // The rest of the page is the most that can be needed, but may be far more.
         let mut room = out.spare::<u8>(rest.len().min(out.capacity() - base))?;
@@ -201,9 +209,11 @@ impl DeltaBytes {
 /// The first `len` bytes of `start`, and the others of `rest`.
 #[inline(always)]
 fn splice(start: &[u8; SHORT], len: usize, rest: &[u8; SHORT]) -> [u8; SHORT] {
-    let mut out = [0; SHORT];
-    for (index, byte) in out.iter_mut().enumerate() {
-        *byte = std::hint::select_unpredictable((index as i8) < len as i8, start[index], rest[index]);
+    const ONES_THEN_ZEROS: [[u8; SHORT]; 2] = [[0xFF; SHORT], [0; SHORT]];
+    let mut out = *rest;
+    for ((byte, start), mask) in out.iter_mut().zip(start).zip(&ONES_THEN_ZEROS.as_flattened()[SHORT - len..][..SHORT])
+    {
+        *byte = *byte & !mask | start & mask;
     }
     out
 }

@@ -1,5 +1,7 @@
 //! The decoder of one page's values, whatever their encoding.
 
+use std::ops::Range;
+
 use super::alp::AlpDecoder;
 use super::byte_arrays::{Admit, DeltaBytes, DeltaLengths, PlainBytes};
 use super::delta::DeltaDecoder;
@@ -149,6 +151,41 @@ impl Decoder {
             Self::DeltaBytes(decoder) => ends.chunks_mut(BLOCK).try_for_each(|ends| decoder.read(ends, out, admit)),
             _ => Err(wrong_shape()),
         }
+    }
+
+    /// Moves past `ranges`, in which the next value is number `first`, and gives a decoder of just
+    /// their values. Only if it [`can_pick`](Self::can_pick): in other encodings that would save nothing.
+    pub fn pick(&mut self, mut first: usize, ranges: &[Range<usize>]) -> Result<Self> {
+        let mut steps =
+            ranges.iter().map(|range| (range.start - std::mem::replace(&mut first, range.end), range.len()));
+        let mut picked = BufferMut::new();
+        Ok(match self {
+            Self::Indices(decoder) => {
+                steps.try_for_each(|(gap, len)| {
+                    decoder.skip(gap).and_then(|()| decoder.read_few(picked.append(len)?))
+                })?;
+                Self::Indices(HybridDecoder::packed(picked.freeze(), 32))
+            }
+            &mut Self::Plain { width, .. } => {
+                for (gap, len) in steps {
+                    picked.extend(&self.borrow_fixed(gap + len)?.ok_or_else(wrong_shape)?[gap * width..])?;
+                }
+                Self::Plain { data: picked.freeze(), width, position: 0 }
+            }
+            Self::PlainBytes(decoder) => {
+                for (gap, len) in steps {
+                    let start = decoder.skip(gap).map(|()| decoder.position)?;
+                    decoder.skip(len)?;
+                    picked.extend(&decoder.data[start..decoder.position])?;
+                }
+                Self::PlainBytes(PlainBytes { data: picked.freeze(), position: 0 })
+            }
+            _ => return Err(wrong_shape()),
+        })
+    }
+
+    pub fn can_pick(&self) -> bool {
+        matches!(self, Self::Indices(_) | Self::Plain { .. } | Self::PlainBytes(_))
     }
 
     pub fn skip(&mut self, count: usize) -> Result<()> {

@@ -20,7 +20,7 @@ pub(crate) trait Body: Debug + Send + Sync {
     /// Whether getting to a position takes inflating all that is before it.
     fn is_sequential(&self) -> bool;
 
-    /// The same body, with nothing read yet.
+    /// The same body, to go on from where this one is.
     fn reopened(&self) -> Box<dyn Body>;
 }
 
@@ -28,6 +28,8 @@ pub(crate) trait Body: Debug + Send + Sync {
 pub(crate) struct Fetched {
     pub body: Box<dyn Body>,
     position: usize,
+    /// The length that is at `position`, if it came with the value before.
+    next_len: Option<[u8; 4]>,
 }
 
 impl Clone for Fetched {
@@ -38,7 +40,7 @@ impl Clone for Fetched {
 
 impl Fetched {
     pub fn new(body: Box<dyn Body>) -> Self {
-        Self { body, position: 0 }
+        Self { body, position: 0, next_len: None }
     }
 
     /// Moves past the next `len` bytes, and gives where they start.
@@ -50,7 +52,10 @@ impl Fetched {
     /// Moves past the next value, and gives its start and length.
     fn next(&mut self) -> Result<(usize, usize)> {
         let (start, mut len) = (self.pass(4)?, [0; 4]);
-        self.body.read(start, &mut len)?;
+        match self.next_len.take() {
+            Some(known) => len = known,
+            None => self.body.read(start, &mut len)?,
+        }
         let len = u32::from_le_bytes(len) as usize;
         Ok((self.pass(len)?, len))
     }
@@ -58,10 +63,13 @@ impl Fetched {
     pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
         for end in ends {
             let (start, len) = self.next()?;
-            if len > out.capacity() - out.len() {
+            if len + 4 > out.capacity() - out.len() {
                 admit(out.len() + len)?;
             }
-            self.body.read(start, out.append(len)?)?;
+            let room = out.spare::<u8>(if self.body.size() - self.position < 4 { len } else { len + 4 })?;
+            self.body.read(start, room)?;
+            self.next_len = room[len..].try_into().ok();
+            out.advance(len);
             *end = out.len() as u32;
         }
         admit(out.len())

@@ -100,9 +100,24 @@ impl HybridDecoder {
         Ok(if matches!(self.run, Run::Repeated(repeated) if repeated == value) { self.left } else { 0 })
     }
 
+    #[inline]
     pub fn skip(&mut self, mut count: usize) -> Result<()> {
         while count > 0 {
             count -= self.take(count)?.1;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::read`], for so few values that its vectors would not pay.
+    #[inline]
+    pub fn read_few(&mut self, out: &mut [u32]) -> Result<()> {
+        for value in out {
+            *value = match self.take(1)?.0 {
+                Run::Repeated(value) => value,
+                Run::Packed { start, next } => {
+                    (load_bits(&self.data, start * 8 + next * self.width) & low_bits(self.width)) as u32
+                }
+            };
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ mod fetched;
 mod hybrid;
 mod hybrid_encoder;
 
-pub(crate) use byte_arrays::{ByteValues, encode_delta_bytes, encode_delta_lengths, encode_plain_bytes};
+pub(crate) use byte_arrays::{Admit, ByteValues, encode_delta_bytes, encode_delta_lengths, encode_plain_bytes};
 pub(crate) use decoder::{Decoder, Stored};
 pub(crate) use delta::encode_delta;
 pub(crate) use fetched::{Body, Fetched};

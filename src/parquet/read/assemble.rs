@@ -29,6 +29,8 @@ pub(super) struct Assembler<'a> {
     /// The chunk of each leaf of the projection.
     pub chunks: &'a [Chunk],
     pub exact_dictionaries: bool,
+    /// So much is being read that the arrays will not stay in the processor's cache.
+    pub is_cold: bool,
 }
 
 /// The rows to read, and how many they are.
@@ -74,7 +76,12 @@ impl Assembler<'_> {
                     let mut values = match data_type {
                         DataType::Dictionary(..) => Values::keys(column, slots)?,
                         // Gathering wants room for a block of the longest entries, which is seldom four times as long as most.
-                        _ => Values::new(column, slots, bytes + (GATHER_PADDING * slots.min(BLOCK)).min(4 * bytes))?,
+                        _ => Values::new(
+                            column,
+                            slots,
+                            bytes + (GATHER_PADDING * slots.min(BLOCK)).min(4 * bytes),
+                            self.is_cold,
+                        )?,
                     };
                     let cx = &mut Context {
                         file: self.file,

@@ -9,7 +9,7 @@ use super::projection::Projection;
 use super::prune::{fetch_evidence, prune};
 use super::worker::{Budget, Worker};
 use super::{Query, ScanStats};
-use crate::array::{BatchReader, RecordBatch};
+use crate::array::{Array, BatchReader, RecordBatch};
 use crate::error::{ErrorKind, Result};
 use crate::exec;
 use crate::filter::{Predicate, Selection};
@@ -28,6 +28,9 @@ pub struct Batches {
     schema: Schema,
     output: Decoding,
     filter: Option<(Predicate, Decoding)>,
+    /// The columns that `output` leaves out, since the filter reads them: each one's position in the
+    /// schema, and among the filter's.
+    shared: Vec<(usize, usize)>,
     rows: Option<Selection>,
     window: Window,
     stops_early: bool,
@@ -81,9 +84,9 @@ impl Batches {
     /// With `keeps_all`, batches are as large as is cheapest.
     pub(super) fn new(file: File, query: &Query, keeps_all: bool) -> Result<Self> {
         let (metadata, options) = (&file.metadata, &file.options);
-        let projection = Projection::of_columns(metadata, query.columns.as_deref())?;
+        let columns = Projection::picked(metadata, query.columns.as_deref())?;
         let schema = match query.columns {
-            Some(_) => metadata.schema().with_fields(projection.roots.iter().map(|root| root.field.clone())),
+            Some(_) => metadata.schema().with_fields(columns.iter().map(|root| root.field.clone())),
             None => metadata.schema().clone(),
         };
         let predicate = query.filter.as_ref().map(|filter| filter.bind(metadata.schema())).transpose()?;
@@ -99,8 +102,7 @@ impl Batches {
                 () if threads > 1 => threads.saturating_mul(BYTES_PER_THREAD),
                 () => 0,
             };
-            let batch_rows =
-                if projection.roots.is_empty() && predicate.is_none() { usize::MAX } else { options.batch_rows };
+            let batch_rows = if columns.is_empty() && predicate.is_none() { usize::MAX } else { options.batch_rows };
             // A batch whose pages cannot be fetched ahead together would take a request for each.
             let fetchable = if file.input.is_remote() { options.fetch_bytes / 2 } else { usize::MAX };
             Sizes { batch_rows, batch_bytes: options.batch_bytes.min(fetchable), wave_bytes }
@@ -109,8 +111,15 @@ impl Batches {
             let tested = Decoding::new(Projection::of_filter(metadata, predicate.paths()), usize::MAX);
             (predicate, tested)
         });
+        let mut shared = Vec::new();
+        let projection = Projection::of_columns(columns.into_iter().enumerate().filter_map(|(position, column)| {
+            let tested = filter.as_ref().and_then(|(_, tested)| tested.projection.root_like(&column));
+            shared.extend(tested.map(|tested| (position, tested)));
+            tested.is_none().then_some(column)
+        }));
         Ok(Self {
             schema,
+            shared,
             output: Decoding::new(projection, sizes.batch_rows),
             filter,
             rows: query.rows.clone(),
@@ -261,16 +270,24 @@ impl Batches {
     /// Decodes `steps`, which are rows of the first open row groups. The filter's columns come
     /// first, and then only the matching rows of the others.
     fn decode(&mut self, steps: &[Selection], budget: &Budget) -> Result<()> {
-        let (mut matching, nothing) = (Vec::new(), Pieces::default());
+        let (mut matching, mut shared, nothing) = (Vec::new(), Vec::new(), Pieces::default());
         let (mut steps, mut at_hand) = (steps, &nothing);
         if let Some((predicate, tested)) = &mut self.filter {
             let mut jobs = jobs(&mut self.open, steps, |group| &mut group.tested);
             for parts in tested.run(&self.file, &mut jobs, &self.output.fetched, budget, &mut self.workers)? {
-                let mut rows = Selection::default();
+                let (mut rows, mut kept) = (Selection::default(), vec![Vec::new(); self.shared.len()]);
                 for part in parts {
-                    rows = rows.union(&part.rows.refined(&predicate.evaluate(&part.arrays)?));
+                    let matches = predicate.evaluate(&part.arrays)?;
+                    rows = rows.union(&part.rows.refined(&matches));
+                    for (kept, &(_, tested)) in kept.iter_mut().zip(&self.shared) {
+                        kept.push(part.arrays[tested].filter(&matches)?);
+                    }
                 }
-                matching.push(self.window.apply(rows));
+                let (first, rows) = (self.window.offset, self.window.apply(rows));
+                if !rows.is_empty() {
+                    shared.push((first, kept.iter().map(|parts| Array::concat(parts)).collect::<Result<Vec<_>>>()?));
+                }
+                matching.push(rows);
             }
             for ((group, all), kept) in self.open.iter_mut().zip(steps).zip(&matching) {
                 group.is_skipping |= kept != all;
@@ -278,10 +295,17 @@ impl Batches {
             (steps, at_hand) = (&matching, &tested.fetched);
         }
         let mut jobs = jobs(&mut self.open, steps, |group| &mut group.output);
-        for Part { rows, arrays } in
-            self.output.run(&self.file, &mut jobs, at_hand, budget, &mut self.workers)?.into_iter().flatten()
-        {
-            self.ready.push_back(RecordBatch::with_num_rows(self.schema.clone(), arrays, rows.len())?);
+        let mut shared = shared.into_iter();
+        for parts in self.output.run(&self.file, &mut jobs, at_hand, budget, &mut self.workers)? {
+            let (mut first, columns) = shared.next().unwrap_or_default();
+            for Part { rows, mut arrays } in parts {
+                let len = rows.len();
+                for (&(position, _), column) in self.shared.iter().zip(&columns) {
+                    arrays.insert(position, column.sliced(first..first + len));
+                }
+                self.ready.push_back(RecordBatch::with_num_rows(self.schema.clone(), arrays, len)?);
+                first += len;
+            }
         }
         Ok(())
     }

@@ -14,10 +14,13 @@ use crate::buffer::Bitmap;
 use crate::error::Result;
 use crate::exec;
 use crate::filter::Selection;
+use crate::kernel::uncached_copy_pays;
 use crate::parquet::metadata::RowGroupMetadata;
 
 /// Cheap columns are handed to a thread together, until they come to this many bytes.
 const TASK_BYTES: usize = 256 << 10;
+/// More than the last level of a processor's cache holds. Tests take that to be little, so that they go both ways.
+const COLD_BYTES: usize = if cfg!(any(debug_assertions, fuzzing)) { 256 << 10 } else { 48 << 20 };
 /// Decoding this many narrow values and dropping them again is quicker than skipping them.
 const BRIDGED_ROWS: usize = 24;
 /// The widest rows, in bytes, for which that holds.
@@ -33,10 +36,20 @@ pub(super) struct Columns {
 
 impl Columns {
     pub fn new(file: &File, group: RowGroupMetadata<'_>, projection: &Projection) -> Result<Self> {
-        let mut chunks = Vec::with_capacity(projection.leaves.len());
-        for &leaf in &projection.leaves {
-            chunks.push(Chunk::new(&group.column(leaf)?, file.codecs)?);
-        }
+        /// Decoding a chunk's metadata takes as long as this many bytes of values.
+        const COST: usize = 512;
+        let threads = exec::threads_for(file.options.threads, projection.leaves.len() * COST);
+        let shares = projection.leaves.chunks(projection.leaves.len().div_ceil(threads).max(1));
+        let shares = exec::map(&mut vec![(); threads], shares, |(), leaves| {
+            let mut chunks = Vec::with_capacity(leaves.len());
+            for &leaf in leaves {
+                chunks.push(Chunk::new(&group.column(leaf)?, file.codecs)?);
+            }
+            Ok(chunks)
+        })?;
+        let mut shares = shares.into_iter();
+        let mut chunks = shares.next().unwrap_or_default();
+        chunks.extend(shares.flatten());
         for next in (1..chunks.len()).rev() {
             // Writers may put a little metadata between chunks.
             if chunks[next].bytes.start.checked_sub(chunks[next - 1].bytes.end).is_some_and(|gap| gap <= 1024) {
@@ -134,6 +147,7 @@ impl Decoding {
         workers.resize_with(workers.len().max(threads), Worker::default);
         // A column that would keep one thread busy while the others idle is shared out by rows.
         let dominant = if threads > 1 { total / (2 * threads) } else { usize::MAX };
+        let is_cold = total >= COLD_BYTES && uncached_copy_pays();
         self.prepare(file, jobs, dominant, at_hand)?;
 
         let (mut tasks, mut parts) = (Vec::new(), Vec::new());
@@ -155,7 +169,8 @@ impl Decoding {
             let job = &jobs[task.job];
             let part = task.part.map(|part| Wanted::new(&parts[task.job][part].rows)).transpose()?;
             let (chunks, exact_dictionaries) = (&job.columns.chunks[..], self.projection.exact_dictionaries);
-            let assembler = Assembler { file, prefetched: &self.fetched, budget, worker, chunks, exact_dictionaries };
+            let assembler =
+                Assembler { file, prefetched: &self.fetched, budget, worker, chunks, exact_dictionaries, is_cold };
             self.perform(task, assembler, part.as_ref().unwrap_or(&wanted[task.job]), job.is_last)
                 .map_err(|error| error.in_row_group(job.group))
         })?;

@@ -45,7 +45,7 @@ impl Dictionary {
         // The dictionary outlives the batch, and is bounded by its page.
         let budget = Budget::new(usize::MAX, cx.file.options.limits);
         let cx = &mut Context { budget: &budget, worker: &mut *cx.worker, ..*cx };
-        let mut values = Values::new(column, page.len, body.len() - least_size + GATHER_PADDING)?;
+        let mut values = Values::new(column, page.len, body.len() - least_size + GATHER_PADDING, false)?;
         values.read(
             &mut Decoder::new(Encoding::PLAIN, column.physical, column.stored, body)?,
             None,
@@ -53,8 +53,7 @@ impl Dictionary {
             page.len,
             cx,
         )?;
-        values.pad(GATHER_PADDING)?;
-        let entries = values.finish(column, None);
+        let entries = values.finish(column, None, GATHER_PADDING)?;
         let longest = match entries.data() {
             Data::Bytes { offsets, .. } => {
                 offsets.buffer().typed::<u32>().windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0)

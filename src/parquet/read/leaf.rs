@@ -48,13 +48,38 @@ impl LeafReader {
     /// Adds the rows in `ranges`, which lie after those read before, to `output`.
     pub fn read(&mut self, ranges: &[Range<usize>], output: &mut Output<'_>, cx: &mut Context<'_>) -> Result<()> {
         let mut read_all = || {
-            for range in ranges {
+            let mut rest = ranges;
+            while let Some(range) = rest.first() {
                 self.seek(range.start, cx)?;
-                self.advance(range.len(), Some(output), cx)?;
+                let picked = if rest.len() > 1 { self.pick(rest, output, cx)? } else { 0 };
+                if picked == 0 {
+                    self.advance(range.len(), Some(output), cx)?;
+                }
+                rest = &rest[picked.max(1)..];
             }
             if self.row == cx.chunk.num_rows { self.check_end(cx) } else { Ok(()) }
         };
         read_all().map_err(|error| error.in_page(self.pages.number.saturating_sub(1)))
+    }
+
+    /// Reads together the first of `ranges`, if they are short and lie in a stretch of this page that
+    /// has no null. Gives how many those were.
+    fn pick(&mut self, ranges: &[Range<usize>], output: &mut Output<'_>, cx: &mut Context<'_>) -> Result<usize> {
+        const SHORT: usize = 16;
+        let is_flat = cx.column.max_repetition == 0 && cx.column.max_definition <= 1;
+        let Some(page) = self.page.as_mut().filter(|page| is_flat && page.left > 0 && page.values.can_pick()) else {
+            return Ok(0);
+        };
+        let end = self.row + page.left.min(page.definition.run_of(cx.column.max_definition.into())?);
+        let count = ranges.iter().take(256).take_while(|range| range.end <= end && range.len() <= SHORT).count();
+        let (ranges @ [_, .., last], first) = (&ranges[..count], self.row) else { return Ok(0) };
+        let mut picked = page.values.pick(first, ranges)?;
+        page.definition.skip(last.end - first)?;
+        (page.left, self.row) = (page.left - (last.end - first), last.end);
+        let rows = ranges.iter().map(Range::len).sum();
+        output.shapes.iter_mut().for_each(|shape| shape.validity.push_valid(rows));
+        output.values.read(&mut picked, self.dictionary.as_ref(), rows, rows, cx)?;
+        Ok(count)
     }
 
     fn check_end(&mut self, cx: &mut Context<'_>) -> Result<()> {

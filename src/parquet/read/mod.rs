@@ -18,6 +18,7 @@ mod prune;
 mod query;
 mod reader;
 mod shape;
+mod staged;
 mod stats;
 mod streamed;
 mod values;

@@ -6,7 +6,7 @@ use super::pick::Pick;
 use crate::error::Result;
 use crate::parquet::metadata::FileMetadata;
 use crate::parquet::schema::{Kind, Node};
-use crate::schema::{DataType, Field};
+use crate::schema::{DataType, Field, Layout};
 
 /// Some fields to read. A leaf's number in these nodes is its position in `leaves`.
 #[derive(Debug, Default)]
@@ -22,17 +22,27 @@ pub(super) struct Projection {
 
 impl Projection {
     /// The columns that `picks` name, in the order that they first do; or all.
-    pub fn of_columns(file: &FileMetadata, picks: Option<&[Pick]>) -> Result<Self> {
-        let mut projection = Self { exact_dictionaries: true, ..Self::default() };
+    pub fn picked(file: &FileMetadata, picks: Option<&[Pick]>) -> Result<Vec<Node>> {
         let roots = &file.tree.roots;
-        let Some(picks) = picks else {
-            roots.iter().for_each(|root| projection.add(root.clone()));
-            return Ok(projection);
+        let Some(picks) = picks else { return Ok(roots.clone()) };
+        let groups = Pick::group(picks, file.schema().fields())?;
+        Ok(groups.into_iter().map(|(index, paths)| pruned(&roots[index], &paths)).collect())
+    }
+
+    pub fn of_columns(roots: impl IntoIterator<Item = Node>) -> Self {
+        let mut projection = Self { exact_dictionaries: true, ..Self::default() };
+        roots.into_iter().for_each(|root| projection.add(root));
+        projection
+    }
+
+    /// Which of these roots gives the same array as `column`, if that holds values of a fixed width.
+    pub fn root_like(&self, column: &Node) -> Option<usize> {
+        let data_type = column.field.data_type();
+        let (Kind::Leaf(leaf), Layout::Fixed { .. }) = (&column.kind, Layout::of(data_type)) else { return None };
+        let is_like = |(root, leaves): (&Node, &Range<usize>)| {
+            self.leaves[leaves.clone()] == [*leaf] && root.field.data_type() == data_type
         };
-        for (index, paths) in Pick::group(picks, file.schema().fields())? {
-            projection.add(pruned(&roots[index], &paths));
-        }
-        Ok(projection)
+        self.roots.iter().zip(&self.leaves_of).position(is_like)
     }
 
     /// The field at each of a filter's `paths`, null wherever a struct around it is.

@@ -10,7 +10,7 @@ use super::file::File;
 use super::pages::{RawPage, inflate_with};
 use super::worker::Context;
 use crate::buffer::{Buffer, BufferMut};
-use crate::codec::{Codec, Inflater, Scratch};
+use crate::codec::{Codec, Inflater, LONGEST_RUN_HEADER, Scratch, verbatim_run};
 use crate::error::Result;
 use crate::parquet::encoding::{Body, Fetched, Stored};
 
@@ -40,8 +40,12 @@ pub(super) fn stream(page: &RawPage, skipped: usize, codec: Codec, cx: &Context<
     let (stored_len, size) = (page.header.compressed_page_size as usize, page.header.uncompressed_page_size as usize);
     cx.file.options.limits.check_page(size.max(stored_len))?;
     codec.check_size(stored_len - skipped, size - skipped)?;
-    let state = if codec == Codec::UNCOMPRESSED && stored_len == size { State::Plain } else { State::Unread };
+    let is_plain = codec == Codec::UNCOMPRESSED && stored_len == size;
     let (stored, size) = (page.body.start + skipped as u64..page.body.end, size - skipped);
+    let state = State::Verbatim(match is_plain {
+        true => Run { end: size, stored_end: stored.end },
+        false => Run { end: 0, stored_end: stored.start },
+    });
     Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state })))
 }
 
@@ -53,8 +57,16 @@ struct Streamed {
     state: State,
 }
 
+/// Where some bytes that are stored as they are end: in the body, and in the file.
+#[derive(Clone, Copy)]
+struct Run {
+    end: usize,
+    stored_end: u64,
+}
+
 enum State {
-    Plain,
+    /// All so far was stored as it is, which lets it be read from the file directly, and skipped.
+    Verbatim(Run),
     Unread,
     Inflating(Inflating),
     Whole(Buffer),
@@ -65,10 +77,21 @@ impl Body for Streamed {
         self.size
     }
 
-    fn read(&mut self, position: usize, out: &mut [u8]) -> Result<()> {
+    fn read(&mut self, mut position: usize, mut out: &mut [u8]) -> Result<()> {
         loop {
             match &mut self.state {
-                State::Plain => return self.file.fetch_into(self.stored.start + position as u64, out),
+                &mut State::Verbatim(run) => {
+                    if position < run.end {
+                        let here;
+                        (here, out) = out.split_at_mut(out.len().min(run.end - position));
+                        self.file.fetch_into(run.stored_end - (run.end - position) as u64, here)?;
+                        position += here.len();
+                    }
+                    if out.is_empty() && position <= run.end {
+                        return Ok(());
+                    }
+                    self.state = self.run_after(run).map_or(State::Unread, State::Verbatim);
+                }
                 State::Unread => {
                     self.state = match self.file.codecs.inflater(self.codec) {
                         Some(inflater) => State::Inflating(Inflating::new(inflater, self.stored.clone())),
@@ -91,28 +114,40 @@ impl Body for Streamed {
     }
 
     fn finish(&mut self) -> Result<()> {
-        if self.is_sequential() {
-            self.read(self.size, &mut [])?;
-        }
-        if let State::Inflating(inflating) = &mut self.state
-            && !inflating.is_at_end(&self.file)
-        {
+        self.read(self.size, &mut [])?;
+        let ends_well = match &mut self.state {
+            State::Verbatim(run) => run.stored_end == self.stored.end,
+            State::Inflating(inflating) => inflating.is_at_end(&self.file),
+            State::Unread | State::Whole(_) => true,
+        };
+        if !ends_well {
             self.state = self.whole()?;
         }
         Ok(())
     }
 
     fn is_sequential(&self) -> bool {
-        !matches!(self.state, State::Plain)
+        !matches!(self.state, State::Verbatim(_))
     }
 
     fn reopened(&self) -> Box<dyn Body> {
-        let state = if self.is_sequential() { State::Unread } else { State::Plain };
+        let state = if let State::Verbatim(run) = self.state { State::Verbatim(run) } else { State::Unread };
         Box::new(Self { file: self.file.clone(), stored: self.stored.clone(), state, ..*self })
     }
 }
 
 impl Streamed {
+    fn run_after(&self, run: Run) -> Option<Run> {
+        /// Short runs would take a read each, and say that the codec found something to do.
+        const SHORTEST: usize = 16 << 10;
+        let stored =
+            &mut [0; LONGEST_RUN_HEADER][..(self.stored.end - run.stored_end).min(LONGEST_RUN_HEADER as u64) as usize];
+        self.file.fetch_into(run.stored_end, stored).ok()?;
+        let (header, len) = verbatim_run(self.codec, stored, run.end, self.size)?;
+        let next = Run { end: run.end + len, stored_end: run.stored_end + header as u64 + len as u64 };
+        (next.stored_end <= self.stored.end && (len >= SHORTEST || next.end == self.size)).then_some(next)
+    }
+
     fn whole(&self) -> Result<State> {
         let stored = self.file.fetch_one(self.stored.clone())?.bytes;
         inflate_with(stored, self.codec, self.size, self.file.codecs, &mut Scratch::default()).map(State::Whole)

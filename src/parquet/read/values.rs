@@ -1,19 +1,24 @@
 //! The output that a leaf column's values are decoded into.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::dictionary::Dictionary;
+use super::staged::{STAGE_BYTES, Staged};
 use super::worker::{Context, Worker};
 use crate::array::{Array, BytesBuilder, Data, Integers, find_bad_utf8};
 use crate::buffer::{Bitmap, BitmapMut, BufferMut, load_bits};
 use crate::error::{Error, Result, ensure, err};
-use crate::kernel::{deposit_bits, gather, gather_bytes, spread, spread_ends};
-use crate::parquet::encoding::{BLOCK, Decoder, HybridDecoder, Stored};
+use crate::kernel::{GATHER_PADDING, copy_uncached, deposit_bits, gather, gather_bytes, spread, spread_ends};
+use crate::parquet::encoding::{Admit, BLOCK, Decoder, HybridDecoder, Stored};
 use crate::parquet::schema::{ColumnDescriptor, Conversion};
 use crate::schema::{DataType, Layout};
 
 /// Marks a key that points at a value from a page outside the dictionary.
 const EXTRA: u32 = 1 << 31;
+/// The average lengths at which a stage pays. Shorter values take long enough to decode that memory
+/// keeps up, and longer ones would not stay in the cache.
+const STAGED_LENGTHS: Range<usize> = 256..32 << 10;
 
 pub(super) struct Values {
     output: Output,
@@ -28,8 +33,12 @@ enum Output {
     Fixed {
         values: BufferMut,
         width: usize,
+        is_cold: bool,
     },
-    Bytes(BytesBuilder),
+    Bytes {
+        offsets: BufferMut,
+        data: Staged,
+    },
     /// Indices kept as they are, and the values of any pages that have none.
     Keys {
         keys: BufferMut,
@@ -60,15 +69,21 @@ fn for_each_block(
 }
 
 impl Values {
-    /// An empty output with room for `slots` values, and `bytes` of text or binary data.
-    pub fn new(column: &ColumnDescriptor, slots: usize, bytes: usize) -> Result<Self> {
+    /// An empty output with room for `slots` values, and `bytes` of text or binary data. It `is_cold`
+    /// if it will have left the processor's cache by the time that it is read.
+    pub fn new(column: &ColumnDescriptor, slots: usize, bytes: usize, is_cold: bool) -> Result<Self> {
         let output = match Layout::of(&column.value_type) {
             Layout::Null => Output::Null,
             Layout::Bits => Output::Bits(BitmapMut::with_capacity(slots)?),
             Layout::Fixed { width } => {
-                Output::Fixed { values: BufferMut::with_capacity(slots.saturating_mul(width))?, width }
+                Output::Fixed { values: BufferMut::with_capacity(slots.saturating_mul(width))?, width, is_cold }
             }
-            _ => Output::Bytes(BytesBuilder::with_capacity(slots, bytes)?),
+            _ => {
+                let mut offsets = BufferMut::with_capacity(slots.saturating_add(1).saturating_mul(4))?;
+                offsets.push(0u32)?;
+                let is_staged = is_cold && STAGED_LENGTHS.contains(&(bytes / slots.max(1)));
+                Output::Bytes { offsets, data: Staged::with_capacity(bytes, is_staged)? }
+            }
         };
         Ok(Self { output, len: 0, charged: 0 })
     }
@@ -77,7 +92,7 @@ impl Values {
     pub fn keys(column: &ColumnDescriptor, slots: usize) -> Result<Self> {
         let output = Output::Keys {
             keys: BufferMut::with_capacity(slots.saturating_mul(4))?,
-            extra: Box::new(Self::new(column, 0, 0)?),
+            extra: Box::new(Self::new(column, 0, 0, false)?),
         };
         Ok(Self { output, len: 0, charged: 0 })
     }
@@ -100,15 +115,24 @@ impl Values {
                 budget.charge(charged, self.len / 8)?;
                 read_bits(decoder, dictionary, (slots, present), out, cx.worker)?;
             }
-            Output::Fixed { values, width } => {
+            Output::Fixed { values, width, is_cold } => {
                 budget.charge(charged, self.len.saturating_mul(*width))?;
                 let out = values.append::<u8>(slots * *width)?;
+                let is_one_copy = present == slots && column.conversion == Conversion::Same;
+                if *is_cold
+                    && is_one_copy
+                    && out.len() >= STAGE_BYTES
+                    && let Some(stored) = decoder.borrow_fixed(slots)?
+                {
+                    copy_uncached(stored, out);
+                    return Ok(());
+                }
                 read_fixed(decoder, dictionary, present, &mut out[..present * *width], *width, cx)?;
                 if present < slots {
                     spread(out, *width, present, cx.worker.mask.words());
                 }
             }
-            Output::Bytes(BytesBuilder { offsets, data }) => {
+            Output::Bytes { offsets, data } => {
                 let fixed_size = self.len.saturating_mul(4);
                 let admit = &mut |size: usize| {
                     BytesBuilder::check_size(size).and_then(|()| budget.charge(charged, fixed_size + size))
@@ -116,30 +140,7 @@ impl Values {
                 admit(data.len())?;
                 offsets.append::<u32>(slots)?;
                 let offsets = &mut offsets.typed_mut::<u32>()[self.len - slots..];
-                match (decoder, dictionary.map(|dictionary| (dictionary.entries.data(), dictionary.longest))) {
-                    (Decoder::Indices(decoder), Some((Data::Bytes { offsets: entries, data: bytes }, longest))) => {
-                        for_each_block(decoder, present, &mut cx.worker.block, |start, indices| {
-                            let ends = &mut offsets[1 + start..][..indices.len()];
-                            gather_bytes((entries.buffer().typed(), bytes, longest), indices, ends, data, admit)
-                        })?;
-                    }
-                    (decoder, _) => {
-                        // Text is checked while it is still in the cache, so long values come few at a time.
-                        let (mut done, mut step) = (0, 16);
-                        while done < present {
-                            let (piece, before) = (&mut offsets[done..=present.min(done + step)], data.len());
-                            decoder.read_bytes(&mut piece[1..], data, admit)?;
-                            let is_sound = column.value_type != DataType::Utf8 || find_bad_utf8(piece, data).is_none();
-                            ensure!(
-                                is_sound,
-                                Corrupt,
-                                "a value is not valid UTF-8; to get its bytes, set the option `text_as_binary`"
-                            );
-                            done += piece.len() - 1;
-                            step = (step * (16 << 10) / (data.len() - before + 1)).clamp(16, BLOCK);
-                        }
-                    }
-                }
+                read_bytes(decoder, dictionary, &mut offsets[..=present], data, admit, cx)?;
                 if present < slots {
                     spread_ends(offsets, present, cx.worker.mask.words());
                 }
@@ -166,22 +167,21 @@ impl Values {
         Ok(())
     }
 
-    /// Adds `bytes` zeros after any text or binary data.
-    pub fn pad(&mut self, bytes: usize) -> Result<()> {
-        if let Output::Bytes(builder) = &mut self.output { builder.data.extend_zeros(bytes) } else { Ok(()) }
-    }
-
-    /// The array, of the column's value type. For an output from [`Self::new`].
-    pub fn finish(self, column: &ColumnDescriptor, validity: Option<Bitmap>) -> Array {
-        let data_type = column.value_type.clone();
-        match self.output {
-            Output::Bits(bits) => Array::from_valid_parts(data_type, self.len, validity, Data::Bits(bits.freeze())),
-            Output::Fixed { values, width } => {
-                Array::from_valid_parts(data_type, self.len, validity, Data::Fixed { values: values.freeze(), width })
+    /// The array, of the column's value type, with `padding` zeros after any text or binary data. For
+    /// an output from [`Self::new`].
+    pub fn finish(self, column: &ColumnDescriptor, validity: Option<Bitmap>, padding: usize) -> Result<Array> {
+        let data = match self.output {
+            Output::Bits(bits) => Data::Bits(bits.freeze()),
+            Output::Fixed { values, width, .. } => Data::Fixed { values: values.freeze(), width },
+            Output::Bytes { offsets, mut data } => {
+                data.stage.extend_zeros(padding)?;
+                Data::Bytes { offsets: Integers::new(offsets.freeze(), 4), data: data.freeze()? }
             }
-            Output::Bytes(bytes) => bytes.finish(data_type, validity),
-            Output::Null | Output::Keys { .. } => Array::from_valid_parts(DataType::Null, self.len, None, Data::Null),
-        }
+            Output::Null | Output::Keys { .. } => {
+                return Ok(Array::from_valid_parts(DataType::Null, self.len, None, Data::Null));
+            }
+        };
+        Ok(Array::from_valid_parts(column.value_type.clone(), self.len, validity, data))
     }
 
     /// The array, as `data_type`. Unless `exact`, a dictionary may repeat values, or be left out.
@@ -194,11 +194,11 @@ impl Values {
         validity: Option<Bitmap>,
     ) -> Result<Array> {
         let (DataType::Dictionary(key_type, value_type, _), Output::Keys { .. }) = (data_type, &self.output) else {
-            let array = self.finish(column, validity);
+            let array = self.finish(column, validity, 0)?;
             return if array.data_type() == data_type { Ok(array) } else { array.relayout(data_type) };
         };
-        let Output::Keys { mut keys, extra } = self.output else { return Ok(self.finish(column, validity)) };
-        let extra = extra.finish(column, None);
+        let Output::Keys { mut keys, extra } = self.output else { return self.finish(column, validity, 0) };
+        let extra = extra.finish(column, None, 0)?;
         let mut entries =
             dictionary.map_or_else(|| Arc::new(extra.sliced(0..0)), |dictionary| dictionary.entries.clone());
         let is_valid = |slot: usize| validity.as_ref().is_none_or(|validity| validity.get(slot));
@@ -282,6 +282,48 @@ fn read_fixed(
                 .try_for_each(|(stored, out)| conversion.load(stored, stored.len(), out, width))
         }),
     }
+}
+
+/// Adds a value to `data` for each of `offsets` but the first, which is where `data` ends.
+fn read_bytes(
+    decoder: &mut Decoder,
+    dictionary: Option<&Dictionary>,
+    offsets: &mut [u32],
+    data: &mut Staged,
+    admit: Admit<'_>,
+    cx: &mut Context<'_>,
+) -> Result<()> {
+    let entries = dictionary.map(|dictionary| (dictionary.entries.data(), dictionary.longest));
+    let has_short_entries = entries.is_some_and(|(_, longest)| longest <= GATHER_PADDING);
+    // Text is checked while it is still in the cache, so long values come few at a time.
+    let (mut done, mut step) = (0, if has_short_entries && matches!(decoder, Decoder::Indices(_)) { BLOCK } else { 4 });
+    while done + 1 < offsets.len() {
+        let (last, settled) = ((done + step).min(offsets.len() - 1), data.settled_len());
+        let (piece, stage, admit) =
+            (&mut offsets[done..=last], &mut data.stage, &mut |size: usize| admit(size.saturating_add(settled)));
+        // The decoders count from the start of the stage.
+        piece[0] = stage.len() as u32;
+        if let (Decoder::Indices(decoder), Some((Data::Bytes { offsets: entries, data: bytes }, longest))) =
+            (&mut *decoder, entries)
+        {
+            for_each_block(decoder, last - done, &mut cx.worker.block, |_, indices| {
+                gather_bytes((entries.buffer().typed(), bytes, longest), indices, &mut piece[1..], stage, admit)
+            })?;
+        } else {
+            decoder.read_bytes(&mut piece[1..], stage, admit)?;
+            ensure!(
+                cx.column.value_type != DataType::Utf8 || find_bad_utf8(piece, stage).is_none(),
+                Corrupt,
+                "a value is not valid UTF-8; to get its bytes, set the option `text_as_binary`"
+            );
+        }
+        (done, step) = (last, (step * STAGE_BYTES / (stage.len() - piece[0] as usize + 1)).clamp(1, BLOCK));
+        if settled > 0 {
+            piece.iter_mut().for_each(|offset| *offset += settled as u32);
+        }
+        data.settle()?;
+    }
+    Ok(())
 }
 
 fn read_bits(
