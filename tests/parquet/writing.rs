@@ -1,6 +1,8 @@
 //! We write random tables in random ways, and arrow-rs reads them.
 
-use arrow::array::BooleanArray;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BinaryArray, BooleanArray, Int64Array, StringArray, StructArray};
 use fastrand::Rng;
 use herringbone::codec::Codec;
 use herringbone::parquet::{ColumnOptions, PageVersion, WriteOptions};
@@ -122,6 +124,43 @@ fn arrow_rs_reads_long_columns_written_with_the_defaults() {
         let options = WriteOptions::new().compact(rng.u8(..4) == 0);
         check_with(rng, &batches, &options, 1);
     });
+}
+
+#[test]
+fn arrow_rs_reads_more_columns_than_are_encoded_together() {
+    let rng = &mut Rng::with_seed(1);
+    let batches: Vec<_> = (0..3)
+        .map(|_| {
+            let mut column = |number: usize| -> ArrayRef {
+                let codes: ArrayRef = Arc::new(Int64Array::from_iter((0..40).map(|_| rng.i64(0..5) << (number % 50))));
+                let names: ArrayRef =
+                    Arc::new(StringArray::from_iter_values((0..40).map(|_| "ab".repeat(rng.usize(..3)))));
+                let pair = StructArray::try_from(vec![("code", codes.clone()), ("name", names.clone())]).unwrap();
+                [codes, names, Arc::new(pair)][number % 3].clone()
+            };
+            TheirBatch::try_from_iter((0..2100).map(|number| (format!("c{number}"), column(number)))).unwrap()
+        })
+        .collect();
+    check_with(rng, &batches, &WriteOptions::new(), 0);
+}
+
+#[test]
+fn a_stream_of_batches_ends_its_row_groups_early_unless_their_size_is_set() {
+    let mut rng = Rng::with_seed(2);
+    let mut noise = || -> ArrayRef {
+        let mut bytes = vec![0; 1 << 20];
+        rng.fill(&mut bytes);
+        Arc::new(BinaryArray::from_iter_values(bytes.chunks(4096)))
+    };
+    let batches: Vec<_> = (0..30).map(|_| TheirBatch::try_from_iter([("noise", noise())]).unwrap()).collect();
+    let ours: Vec<_> = batches.iter().map(from_arrow).collect();
+    let defaults = WriteOptions::new().compression(Codec::UNCOMPRESSED);
+    for (options, groups) in [(defaults.clone(), 3), (defaults.row_group_bytes(128 << 20), 1)] {
+        let file = write(ours[0].schema(), &ours, &options).unwrap();
+        assert!(their_rows(&they_read(&file, ArrowReaderOptions::new()).unwrap().1) == their_rows(&batches));
+        let theirs = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(file)).unwrap();
+        assert_eq!(theirs.metadata().num_row_groups(), groups);
+    }
 }
 
 #[test]

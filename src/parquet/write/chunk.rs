@@ -25,6 +25,10 @@ pub(super) type Emit<'a> = &'a mut dyn FnMut(&[&[u8]]) -> Result<u64>;
 #[derive(Debug, Default)]
 pub(super) struct Chunk {
     pages: Vec<DataPage>,
+    /// Where it starts in the file, once it does; and how many of its pages are there.
+    start: Option<u64>,
+    pages_written: usize,
+    waiting_bytes: usize,
     /// For a bloom filter: the hashes of the values, and how many of those are known to differ.
     hashes: Vec<u64>,
     distinct: usize,
@@ -44,6 +48,7 @@ impl Chunk {
         if self.hashes.len() > 2 * self.distinct.max(1 << 16) {
             self.drop_repeated_hashes();
         }
+        self.waiting_bytes += page.bytes.size;
         self.pages.push(page);
     }
 
@@ -53,6 +58,24 @@ impl Chunk {
         self.distinct = self.hashes.len();
     }
 
+    /// Writes out the pages so far, while they are in the cache, if they are enough for a quick write. Only
+    /// for a chunk that has no dictionary and is next in the file.
+    pub fn write_early(&mut self, emit: Emit<'_>) -> Result<()> {
+        const ENOUGH: usize = 1 << 20;
+        if self.waiting_bytes < ENOUGH { Ok(()) } else { self.write_pages(None, emit).map(drop) }
+    }
+
+    /// Gives where the chunk starts.
+    fn write_pages(&mut self, dictionary: Option<&PageBytes>, emit: Emit<'_>) -> Result<u64> {
+        let start = *self.start.get_or_insert(emit(&[])?);
+        let first = std::mem::replace(&mut self.pages_written, self.pages.len());
+        let pages = dictionary.into_iter().chain(self.pages[first..].iter().map(|page| &page.bytes));
+        emit(&pages.flat_map(|page| &page.parts).map(|part| &**part).collect::<Vec<_>>())?;
+        self.pages[first..].iter_mut().for_each(|page| page.bytes.parts.clear());
+        self.waiting_bytes = 0;
+        Ok(start)
+    }
+
     pub fn write(&mut self, leaf: &Leaf, end: ChunkEnd, emit: Emit<'_>) -> Result<WrittenChunk<'_>> {
         let (dictionary, hashes) = end.dictionary.unzip();
         self.hashes.extend(hashes.unwrap_or_default());
@@ -60,9 +83,8 @@ impl Chunk {
         let bloom_filter =
             leaf.settings.bloom_filter.map(|rate| BloomFilter::encode(&self.hashes, rate)).transpose()?;
 
-        let start = emit(&[])?;
+        let start = self.write_pages(dictionary.as_ref(), emit)?;
         let all_pages = || dictionary.iter().chain(self.pages.iter().map(|page| &page.bytes));
-        emit(&all_pages().flat_map(|page| &page.parts).map(|part| &**part).collect::<Vec<_>>())?;
         let data_page_offset = start as i64 + dictionary.as_ref().map_or(0, |page| page.size as i64);
         let (mut offset, mut first_row_index) = (data_page_offset, 0);
         let locate = |page: &DataPage| {

@@ -66,6 +66,15 @@ impl Dictionary {
         }
     }
 
+    /// Frees the hash table, if it is quick to fill again.
+    pub fn rest(&mut self) {
+        match self {
+            _ if self.len() > 4096 => {}
+            Self::Numbers { interner, .. } => interner.rest(),
+            Self::Bytes { interner, .. } => interner.rest(),
+        }
+    }
+
     /// Appends the index of each of `values` to `indices`.
     pub fn intern(&mut self, values: &Dense, indices: &mut BufferMut) -> Result<()> {
         let indices = indices.append::<u32>(values.len())?;

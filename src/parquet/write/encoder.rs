@@ -118,6 +118,15 @@ impl ChunkEncoder {
         self.strategy.filter(|_| !self.is_interning)
     }
 
+    pub fn has_dictionary(&self) -> bool {
+        self.dictionary.is_some()
+    }
+
+    /// Frees what can be made again, while the chunk waits for more rows.
+    pub fn rest(&mut self) {
+        self.dictionary.iter_mut().for_each(Dictionary::rest);
+    }
+
     /// Chooses the strategy, unless that is done, for a chunk of about `rows` rows that starts with `first`.
     pub fn prepare(&mut self, leaf: &Leaf, first: &PageRows<'_>, rows: usize, worker: &mut Worker) -> Result<()> {
         if self.strategy.is_some() {

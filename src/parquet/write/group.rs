@@ -1,5 +1,7 @@
 //! Encoding the rows of a row group on several threads, and committing its chunks in order.
 
+use std::ops::Range;
+
 use super::chunk::{Chunk, Emit};
 use super::encoder::{ChunkEncoder, ChunkEnd, PageRows};
 use super::footer::Footer;
@@ -11,6 +13,8 @@ use crate::exec;
 
 /// The pages of a leaf are shared out among threads this many at a time.
 const PAGES_PER_TASK: usize = 4;
+/// A wider table is encoded in bands of this many columns, and keeps no hash table from round to round.
+const WIDE: usize = 1024;
 
 /// The open row group.
 pub(super) struct RowGroupWriter {
@@ -36,7 +40,7 @@ enum Work<'a> {
     /// Pages that depend on those before them, and then perhaps the end of the chunk.
     InTurn(&'a mut ChunkEncoder),
     /// Pages that any thread can encode at any time.
-    Apart(Strategy),
+    Apart { strategy: Strategy, follows_dictionary: bool },
 }
 
 struct Task<'a> {
@@ -53,16 +57,34 @@ impl RowGroupWriter {
 
     /// Encodes the rows of `round`. If it closes the row group, each chunk goes out as soon as it is done.
     pub fn encode(&mut self, round: &Round<'_>, footer: &mut Footer, emit: Emit<'_>) -> Result<()> {
-        let Self { leaves, encoders, chunks, workers, buffered_bytes } = self;
-        workers.resize_with(workers.len().max(round.threads), Worker::default);
-        let workers = &mut workers[..round.threads];
+        let column = |leaf: &Leaf| leaf.plan.steps[0].index;
+        self.workers.resize_with(self.workers.len().max(round.threads), Worker::default);
+        let mut start = 0;
+        while let Some(first) = self.leaves.get(start) {
+            let end = self.leaves.partition_point(|leaf| column(leaf) < column(first) + WIDE);
+            self.encode_band(std::mem::replace(&mut start, end)..end, round, footer, emit)?;
+        }
+        Ok(())
+    }
+
+    /// Encodes the leaves in `band`, which are all those of some top-level columns.
+    fn encode_band(
+        &mut self,
+        band: Range<usize>,
+        round: &Round<'_>,
+        footer: &mut Footer,
+        emit: Emit<'_>,
+    ) -> Result<()> {
+        let (leaves, is_wide) = (&self.leaves[band.clone()], self.leaves.len() > WIDE);
+        let (encoders, chunks) = (&mut self.encoders[band.clone()], &mut self.chunks[band]);
+        let (workers, buffered_bytes) = (&mut self.workers[..round.threads], &mut self.buffered_bytes);
         let first_leaves: Vec<_> =
             leaves.chunk_by(|a, b| a.plan.steps[0].index == b.plan.steps[0].index).map(|leaves| &leaves[0]).collect();
         let columns = exec::map(workers, first_leaves.into_iter(), |_, leaf| Ok(pieces(round.batches, leaf)))?;
 
         // Whether a leaf's pages can be shared out depends on its strategy, so that is chosen first.
         let pages = exec::map(workers, leaves.iter().zip(encoders.iter_mut()), |worker, (leaf, encoder)| {
-            let pages = leaf.pages(&columns[leaf.plan.steps[0].index]);
+            let pages = leaf.pages(&columns[leaf.plan.steps[0].index - leaves[0].plan.steps[0].index]);
             if pages.len() > PAGES_PER_TASK {
                 encoder
                     .prepare(leaf, &pages[0], round.expected_rows, worker)
@@ -74,10 +96,11 @@ impl RowGroupWriter {
         for (leaf, (encoder, pages)) in encoders.iter_mut().zip(&pages).enumerate() {
             let mut in_turn = &pages[..];
             if let Some(strategy) = encoder.direct_strategy() {
+                let follows_dictionary = encoder.has_dictionary();
                 tasks.extend(std::mem::take(&mut in_turn).chunks(PAGES_PER_TASK).map(|pages| Task {
                     leaf,
                     pages,
-                    work: Work::Apart(strategy),
+                    work: Work::Apart { strategy, follows_dictionary },
                 }));
             }
             tasks.push(Task { leaf, pages: in_turn, work: Work::InTurn(encoder) });
@@ -85,16 +108,19 @@ impl RowGroupWriter {
 
         let perform = |worker: &mut Worker, task: Task<'_>| {
             let (number, leaf) = (task.leaf, &leaves[task.leaf]);
-            task.perform(leaf, round, worker)
-                .map(|done| (number, done))
+            let may_go_early = round.closes && matches!(task.work, Work::Apart { follows_dictionary: false, .. });
+            task.perform(leaf, round, is_wide, worker)
+                .map(|done| (number, may_go_early, done))
                 .map_err(|error| error.in_column(&leaf.plan.column))
         };
-        exec::pipeline(workers, usize::MAX, tasks.into_iter(), perform, |(leaf, (pages, end))| {
+        exec::pipeline(workers, usize::MAX, tasks.into_iter(), perform, |(leaf, may_go_early, (pages, end))| {
             let added: u64 = pages.iter().map(|page| page.bytes.size as u64).sum();
             *buffered_bytes = if round.closes { 0 } else { *buffered_bytes + added };
             pages.into_iter().for_each(|page| chunks[leaf].add(page));
             if let Some(end) = end {
                 footer.add_chunk(std::mem::take(&mut chunks[leaf]).write(&leaves[leaf], end, emit)?);
+            } else if may_go_early {
+                chunks[leaf].write_early(emit)?;
             }
             Ok(())
         })
@@ -102,16 +128,26 @@ impl RowGroupWriter {
 }
 
 impl Task<'_> {
-    fn perform(self, leaf: &Leaf, round: &Round<'_>, worker: &mut Worker) -> Result<(Vec<DataPage>, Option<ChunkEnd>)> {
+    fn perform(
+        self,
+        leaf: &Leaf,
+        round: &Round<'_>,
+        is_wide: bool,
+        worker: &mut Worker,
+    ) -> Result<(Vec<DataPage>, Option<ChunkEnd>)> {
         let pages = self.pages.iter();
         Ok(match self.work {
-            Work::Apart(strategy) => {
+            Work::Apart { strategy, .. } => {
                 (pages.map(|page| leaf.direct_page(page, &strategy, worker)).collect::<Result<_>>()?, None)
             }
             Work::InTurn(encoder) => {
                 let pages =
                     pages.map(|page| encoder.encode(leaf, page, round.expected_rows, worker)).collect::<Result<_>>()?;
-                (pages, round.closes.then(|| encoder.end(leaf, worker)).transpose()?)
+                let end = round.closes.then(|| encoder.end(leaf, worker)).transpose()?;
+                if is_wide {
+                    encoder.rest();
+                }
+                (pages, end)
             }
         })
     }

@@ -21,6 +21,7 @@ fn seed() -> u64 {
 /// mispredicted branch.
 #[derive(Debug)]
 struct Table {
+    /// Empty at rest.
     slots: Vec<u32>,
     /// The top half of each entry's hash, for growing.
     hashes: Vec<u32>,
@@ -29,7 +30,7 @@ struct Table {
 
 impl Table {
     fn new() -> Self {
-        Self { slots: vec![VACANT; 1 << 10], hashes: Vec::new(), shift: 32 - 10 }
+        Self { slots: Vec::new(), hashes: Vec::new(), shift: 32 - 10 }
     }
 
     /// The number of the entry that `is_match`, or else the vacant slot for it.
@@ -54,14 +55,22 @@ impl Table {
         // Past the size of the cache, a miss there costs more than a collision.
         let sparseness = if self.slots.len() < 1 << 16 { 8 } else { 3 };
         if self.hashes.len() * sparseness > self.slots.len() && self.shift >= 2 {
-            self.grow();
+            self.shift -= 1;
+            self.fill();
         }
         number
     }
 
+    #[inline]
+    fn wake(&mut self) {
+        if self.slots.is_empty() {
+            self.fill();
+        }
+    }
+
     #[cold]
-    fn grow(&mut self) {
-        (self.slots, self.shift) = (vec![VACANT; self.slots.len() * 2], self.shift - 1);
+    fn fill(&mut self) {
+        self.slots = vec![VACANT; 1 << (32 - self.shift)];
         for (number, &hash) in self.hashes.iter().enumerate() {
             if let Err(slot) = self.find(hash, |_| false) {
                 self.slots[slot] = number as u32;
@@ -85,9 +94,14 @@ impl NumberInterner {
         Self { table: Table::new(), entries: Vec::new(), direct: Vec::new(), seen: 0 }
     }
 
+    pub fn rest(&mut self) {
+        (self.table.slots, self.direct) = Default::default();
+    }
+
     pub fn intern<T: Copy + Into<u64>>(&mut self, values: &[T], numbers: &mut [u32]) {
         const MOST_DIRECT: usize = 1 << 16;
         self.seen += values.len();
+        self.table.wake();
         // Codes, counts, dates and token ids need no hashing, once there are enough to pay for a table.
         let bound = (4 * self.seen).min(MOST_DIRECT) as u64;
         let is_small =
@@ -168,22 +182,39 @@ impl BytesInterner {
         ByteValues { offsets: &self.offsets, data: &self.data }
     }
 
+    pub fn rest(&mut self) {
+        self.table.slots = Vec::new();
+    }
+
     pub fn intern(&mut self, values: ByteValues<'_>, numbers: &mut [u32]) -> Result<()> {
-        let seed = seed();
+        self.table.wake();
+        let lengths = values.offsets.iter().zip(&values.offsets[1..]).map(|(start, end)| end - start);
+        let longest = vectorized(
+            #[inline(always)]
+            || lengths.fold(0, u32::max),
+        );
+        if longest <= 16 { self.intern_by::<2>(values, numbers) } else { self.intern_by::<4>(values, numbers) }
+    }
+
+    /// With fewer `WORDS` than a head has, the values must fit them.
+    fn intern_by<const WORDS: usize>(&mut self, values: ByteValues<'_>, numbers: &mut [u32]) -> Result<()> {
+        let (seed, may_be_long) = (seed(), || 8 * WORDS == HEAD);
         vectorized(
             #[inline(always)]
             || {
                 for ((len, from), number) in values.starts().zip(numbers) {
-                    let start = head(len, from);
-                    let mut state = mix(len as u64, start, seed);
-                    for position in (HEAD..len).step_by(HEAD) {
+                    let mut start = Head::default();
+                    start[..WORDS].copy_from_slice(&head::<WORDS>(len, from));
+                    let (mut state, mut position) = (mix(len as u64, start, seed), HEAD);
+                    while may_be_long() && position < len {
                         state = mix(state, head(len - position, &from[position..]), seed);
+                        position += HEAD;
                     }
                     let hash = (state.wrapping_mul(GOLDEN) >> 32) as u32;
                     let is_match = |entry: usize| {
                         let (known, known_len) = &self.heads[entry];
-                        let differs = (0..4).fold((len ^ known_len) as u64, |bits, i| bits | known[i] ^ start[i]);
-                        differs == 0 && (len <= HEAD || *self.entries().get(entry) == from[..len])
+                        (known[..WORDS] == start[..WORDS]) & (len == *known_len)
+                            && (!may_be_long() || len <= HEAD || *self.entries().get(entry) == from[..len])
                     };
                     *number = match self.table.find(hash, is_match) {
                         Ok(found) => found,
@@ -222,6 +253,15 @@ mod tests {
         let (offsets, mut found): (Vec<u32>, _) = ([0].into_iter().chain(ends).collect(), vec![0; values.len()]);
         BytesInterner::new().intern(ByteValues { offsets: &offsets, data: &values.concat() }, &mut found).unwrap();
         assert_eq!(found, expected);
+
+        // One value at a time, short ones take the narrow way, and must meet those that took the wide one.
+        let (mut interner, data) = (BytesInterner::new(), values.concat());
+        interner.intern(ByteValues { offsets: &offsets[..=100], data: &data }, &mut found).unwrap();
+        for (offsets, &expected) in offsets.windows(2).zip(&expected) {
+            interner.rest();
+            interner.intern(ByteValues { offsets, data: &data }, &mut found).unwrap();
+            assert_eq!(found[0], expected);
+        }
 
         found.fill(0);
         NumberInterner::new().intern(&expected.iter().map(|&n| u64::from(n) << 40).collect::<Vec<_>>(), &mut found);

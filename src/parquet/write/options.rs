@@ -61,6 +61,8 @@ pub struct WriteOptions {
     pub(super) limits: Limits,
     pub(super) row_group_rows: usize,
     pub(super) row_group_bytes: usize,
+    /// The caller chose the size of row groups, so the memory that they take must not end them early.
+    pub(super) sizes_row_groups: bool,
     pub(super) page_index: bool,
     pub(super) nanos_as_micros: bool,
     pub(super) arrow_schema: bool,
@@ -137,6 +139,7 @@ impl Default for WriteOptions {
             limits: Limits::default(),
             row_group_rows: 1 << 20,
             row_group_bytes: 128 << 20,
+            sizes_row_groups: false,
             page_index: true,
             nanos_as_micros: false,
             arrow_schema: true,
@@ -180,13 +183,16 @@ impl WriteOptions {
     }
 
     /// The most rows in a row group. Default: 1,048,576.
+    ///
+    /// Unless this or [`row_group_bytes`](Self::row_group_bytes) is set, a row group that comes in several
+    /// batches also ends once its pages take 1 MiB for each leaf column (at least 12 MiB, and at most 64).
     pub fn row_group_rows(self, rows: usize) -> Self {
-        Self { row_group_rows: rows.max(1), ..self }
+        Self { row_group_rows: rows.max(1), sizes_row_groups: true, ..self }
     }
 
     /// About the most bytes in a row group, before encoding. Default: 128 MiB.
     pub fn row_group_bytes(self, bytes: usize) -> Self {
-        Self { row_group_bytes: bytes, ..self }
+        Self { row_group_bytes: bytes, sizes_row_groups: true, ..self }
     }
 
     /// Whether to write the offset and column indexes, which let readers skip pages. Default: `true`.

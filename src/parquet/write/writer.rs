@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 use std::marker::PhantomData;
+use std::ops::RangeInclusive;
 
 use super::WriteOptions;
 use super::chunk::Emit;
@@ -23,6 +24,10 @@ const WAITING_BYTES: usize = 2 << 20;
 /// And to this many for each leaf column, up to a point.
 const WAITING_BYTES_PER_LEAF: usize = 128 << 10;
 const MOST_WAITING_BYTES: usize = 32 << 20;
+/// By default a row group ends once this many bytes of pages wait for that. Its chunks are then still
+/// large enough to be worth a request each.
+const HELD_BYTES_PER_LEAF: u64 = 1 << 20;
+const HELD_BYTES: RangeInclusive<u64> = 12 << 20..=64 << 20;
 
 /// Streams batches into a Parquet file. It holds the encoded pages of one row group, and the last
 /// rows that it was given: so a value that cannot be written may fail a later call.
@@ -139,6 +144,7 @@ struct FileWriter {
     waiting: Vec<RecordBatch>,
     waiting_bytes: usize,
     enough_waiting_bytes: usize,
+    most_held_bytes: u64,
     encoded_input_bytes: u64,
 }
 
@@ -151,6 +157,10 @@ impl FileWriter {
             schema: schema.clone(),
             footer: Footer::new(schema, elements, leaves.len(), options)?,
             enough_waiting_bytes: (leaves.len() * WAITING_BYTES_PER_LEAF).clamp(WAITING_BYTES, MOST_WAITING_BYTES),
+            most_held_bytes: match options.sizes_row_groups {
+                true => u64::MAX,
+                false => (leaves.len() as u64 * HELD_BYTES_PER_LEAF).clamp(*HELD_BYTES.start(), *HELD_BYTES.end()),
+            },
             group: RowGroupWriter::new(
                 leaves.into_iter().zip(settings).map(|(plan, settings)| Leaf { plan, settings, codecs }).collect(),
             ),
@@ -181,6 +191,10 @@ impl FileWriter {
             let fills = end < batch.num_rows() || self.filled.rows + (end - start) == self.capacity.rows;
             if !fills && self.waiting_bytes >= self.enough_waiting_bytes {
                 self.encode(false, emit)?;
+                if self.group.buffered_bytes >= self.most_held_bytes {
+                    self.end_row_group(emit)?;
+                    continue;
+                }
             }
             self.waiting.push(batch.slice(start..end)?);
             self.waiting_bytes = self.waiting_bytes.saturating_add(bytes).saturating_add(size_of_val(batch.columns()));
