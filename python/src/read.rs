@@ -1,8 +1,10 @@
 //! Reading whole Arrow IPC and JSONL inputs.
 
+use std::collections::HashMap;
+
 use herringbone::ipc::{self, IpcReader};
 use herringbone::jsonl::{self, JsonlReader};
-use herringbone::{BatchReader, Result, Schema};
+use herringbone::{BatchReader, Field, Result, Schema};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -59,8 +61,11 @@ pub fn read_jsonl(
 
 /// `inferred`, with the fields of `some` in place of its own. Those that it lacks come last.
 pub fn completed(some: &Schema, inferred: &Schema) -> Schema {
-    let find = |schema: &Schema, name: &str| schema.fields().iter().find(|field| field.name() == name).cloned();
-    let known = inferred.fields().iter().map(|field| find(some, field.name()).unwrap_or_else(|| field.clone()));
-    let absent = some.fields().iter().filter(|field| find(inferred, field.name()).is_none());
-    inferred.with_fields(known.chain(absent.cloned()))
+    fn by_name(schema: &Schema) -> HashMap<&str, &Field> {
+        schema.fields().iter().rev().map(|field| (field.name(), field)).collect()
+    }
+    let (given, found) = (by_name(some), by_name(inferred));
+    let known = inferred.fields().iter().map(|field| given.get(field.name()).copied().unwrap_or(field));
+    let absent = some.fields().iter().filter(|field| !found.contains_key(field.name()));
+    inferred.with_fields(known.chain(absent).cloned())
 }
