@@ -6,7 +6,7 @@ A job is a JSON object. Its `op` is one of:
   picks columns, `where`, `low` and `high` pick rows, and `views` asks for string views.
 - `write_parquet`, `write_ipc`, `write_jsonl`: write the IPC file `source`, which is loaded before
   the clock starts, to `path`. For Parquet, with `codec`, `level` and `compact`.
-- `write_values`: as `write_parquet`, from a dict of Python lists.
+- `write_values`: as `write_parquet`, from a dict of Python lists. With `returns_bytes`, ours gives the file too.
 - `round_trip`: write `source` as Parquet in memory, and read it back.
 - `stream_read`, `stream_write`: read `path`, or copy `source` to it, a batch at a time.
 

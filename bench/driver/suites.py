@@ -146,8 +146,9 @@ def python(bench: Bench) -> Iterator[Table]:
         ("blobs", "2x", bench.data.python_blobs()),
     ):
         job = {"op": "write_values", "source": bench.data.save(name, expected), **ZSTD}
-        ours = Contender(OURS, Setup(OURS_IN_PYTHON, bench.threads))
-        cell = bench.measure(job, expected, [ours], adapt=unwrap_media)
+        setup = Setup(OURS_IN_PYTHON, bench.threads)
+        ours = [Contender(OURS, setup), Contender("also as bytes", setup, {"returns_bytes": True})]
+        cell = bench.measure(job, expected, ours, adapt=unwrap_media)
         yield Table(f"Python {name} to Parquet", target=target, rows={f"{expected.num_rows:,} rows": cell.seconds})
 
 

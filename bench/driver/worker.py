@@ -186,7 +186,8 @@ class Herringbone:
 
     def write_values(self, job: Job, values: dict[str, list[Any]]) -> None:
         options = {"compression": job["codec"], "compression_level": job.get("level"), "threads": self.threads}
-        self.hb.serialize_to_parquet(values, job["path"], **options)
+        write = self.hb.serialize_to_parquet if job.get("returns_bytes") else self.hb.write_parquet
+        write(values, job["path"], **options)
 
 
 ENGINES: dict[str, Callable[[int], Any]] = {
