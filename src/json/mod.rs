@@ -1,18 +1,18 @@
 //! JSON text: scanning it, and printing it.
 
+mod cells;
 mod float;
 mod number;
 mod print;
-mod print_float;
 mod scan;
 mod string;
 
+pub(crate) use cells::{Cell, Cells, GROUP, print_any_floats, print_floats, print_integers};
 pub(crate) use number::Number;
 pub use print::write_string;
 pub(crate) use print::{
-    padded_digits, two_digits, write_i64, write_on_one_line, write_plain_string, write_start_as_string, write_u64,
+    padded_digits, two_digits, write_float, write_i64, write_on_one_line, write_start_as_string, write_u64,
 };
-pub(crate) use print_float::{Float, print_floats, write_float};
 pub(crate) use scan::is_space;
 pub use scan::{Fault, Scanner};
 pub(crate) use string::{SHORT_COPY, copy_start, is_plain};

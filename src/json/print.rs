@@ -26,20 +26,6 @@ pub(crate) fn write_start_as_string(mut source: &[u8], len: usize, out: &mut Buf
     }
 }
 
-/// As [`write_start_as_string`], for text that is known to need no escape.
-#[inline(always)]
-pub(crate) fn write_plain_string(source: &[u8], len: usize, out: &mut BufferMut) -> Result<()> {
-    const SHORT: usize = 64;
-    let room = out.spare::<u8>(len.max(SHORT) + 2)?;
-    match source.first_chunk::<SHORT>() {
-        Some(window) if len <= SHORT => room[1..=SHORT].copy_from_slice(window),
-        _ => room[1..=len].copy_from_slice(&source[..len]),
-    }
-    (room[0], room[len + 1]) = (b'"', b'"');
-    out.advance(len + 2);
-    Ok(())
-}
-
 fn write_escape(byte: u8, out: &mut BufferMut) -> Result<()> {
     let hex = |digit: u8| b"0123456789abcdef"[usize::from(digit)];
     match byte {
@@ -67,7 +53,7 @@ pub(super) const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
 
 /// The eight digits of `value`, which is below 10^8, one to a byte and the first in the lowest.
 #[inline(always)]
-pub(super) fn spread_digits(value: u64) -> u64 {
+fn spread_digits(value: u64) -> u64 {
     let quads = (value << 32) - u64::from(value as u32 / 10_000) * ((10_000 << 32) - 1);
     let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
     let pairs = (quads << 16) - hundreds * ((100 << 16) - 1);
@@ -95,7 +81,7 @@ pub(crate) fn write_i64(value: i64, out: &mut BufferMut) -> Result<()> {
 
 /// Stores the digits of `value`, which is below 10^8, at `start`, and gives their end.
 #[inline(always)]
-pub(super) fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
+fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
     let digits = spread_digits(value);
     let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
     room[start..start + 8].copy_from_slice(&((digits | ASCII_ZEROS) >> (zeros * 8)).to_le_bytes());
@@ -123,6 +109,16 @@ fn write_integer(negative: bool, value: u64, out: &mut BufferMut) -> Result<()> 
     let end = if value < EIGHT_DIGITS { put_short(room, start, value) } else { put_long(room, start, value) };
     out.advance(end);
     Ok(())
+}
+
+/// Adds the shortest text that reads back as `value`, or `null` if it is not finite.
+pub(crate) fn write_float(value: impl zmij::Float + Into<f64>, out: &mut BufferMut) -> Result<()> {
+    out.extend(float_text(value, &mut zmij::Buffer::new()))
+}
+
+#[inline(always)]
+pub(super) fn float_text(value: impl zmij::Float + Into<f64>, buffer: &mut zmij::Buffer) -> &[u8] {
+    if value.into().is_finite() { buffer.format_finite(value).as_bytes() } else { b"null" }
 }
 
 /// The last two digits of `value` as text.

@@ -11,6 +11,7 @@ use crate::codec::{Codec, Codecs, CompiledCodecs, Scratch};
 use crate::error::{Result, ensure};
 use crate::exec;
 use crate::io::Sink;
+use crate::json;
 use crate::schema::Schema;
 use crate::value::print::ObjectPrinter;
 
@@ -107,10 +108,10 @@ impl Formatter {
         let bytes = batch.plain_size(0..rows).saturating_add(rows.saturating_mul(keys));
         let target =
             if options.compression.codec() == Codec::UNCOMPRESSED { TASK_BYTES } else { COMPRESSED_TASK_BYTES };
-        // Narrow cells are printed many rows at a time, however long the lines are.
+        // Narrow cells are printed a group of rows at a time, however long the lines are.
         let has_narrow_cells = bytes / rows.max(1) <= 64 * schema.fields().len();
-        let fewest = if has_narrow_cells { ObjectPrinter::ROWS_AT_ONCE / 2 } else { 1 };
-        let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(fewest);
+        let unit = if has_narrow_cells { json::GROUP } else { 1 };
+        let step = rows.div_ceil(bytes.div_ceil(target).max(1)).max(1).next_multiple_of(unit);
         let tasks = (0..rows).step_by(step).map(|start| start..start + step.min(rows - start));
 
         let threads = exec::threads_for(options.threads, bytes);

@@ -27,7 +27,7 @@ pub(crate) use head::head;
 pub(crate) use masks::{at_least, deposit_bits, extract_bits};
 pub(crate) use min_max::min_max;
 pub(crate) use pack::{pack, pack_wide};
-pub(crate) use prefetch::prefetch_ahead;
+pub(crate) use prefetch::{prefetch, prefetch_ahead};
 pub(crate) use snappy::{Progress, decode_snappy, snappy_literal};
 pub(crate) use snappy_text::{SnappyTable, encode_snappy_text};
 pub(crate) use spread::{spread, spread_ends};

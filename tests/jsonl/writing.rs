@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use fastrand::Rng;
 use herringbone::codec::Codec;
 use herringbone::jsonl::WriteOptions;
 use herringbone::{Array, Buffer, DataType, Field, Metadata, RecordBatch, Schema, TimeUnit, UnionMode};
@@ -53,6 +54,62 @@ fn marked_text_is_written_raw_only_where_it_is_valid() {
     let (cut, forged) = ("\"[1,\"", r#""1}\n{\"x\":2""#);
     assert_eq!(cells_marked(text.clone(), &[("herringbone:json", "true")]), ["{\"a\":1.50}", "\"12\"", cut, forged]);
     assert_eq!(cells_marked(text, &[("ARROW:extension:name", "arrow.json")]), ["{\"a\":1.50}", "12", cut, forged]);
+}
+
+/// Numbers of any width and size, as columns and as the items of lists.
+fn random_numbers(rng: &mut Rng, len: usize) -> Array {
+    use DataType::*;
+    let kind = rng.choice([Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64]).unwrap();
+    if kind == Float64 && rng.bool() {
+        return Array::from_vec((0..len).map(|_| f64::from(rng.i32(..)) / 10f64.powi(rng.i32(0..12))).collect());
+    }
+    let mut bytes = vec![0; len * kind.byte_width().unwrap()];
+    rng.fill(&mut bytes);
+    Array::from_buffers(kind, len, None, &[bytes.into()], Vec::new()).unwrap()
+}
+
+fn random_column(rng: &mut Rng, len: usize) -> Array {
+    let (longest, has_escapes) = (rng.usize(1..80), rng.bool());
+    let letter =
+        |rng: &mut Rng| if has_escapes && rng.u16(..2000) == 0 { '"' } else { ['a', 'z', 'é'][rng.usize(..3)] };
+    let share_of_nulls = [0.0, 0.1, 0.9][rng.usize(..3)];
+    let valid: Vec<_> = (0..len).map(|_| rng.f32() >= share_of_nulls).collect();
+    let text = |rng: &mut Rng| (0..rng.usize(..longest)).map(|_| letter(rng)).collect::<String>();
+    match rng.u8(..5) {
+        0 => Array::from_bools(valid.iter().map(|valid| valid.then(|| rng.bool()))),
+        1 => Array::from_strings(valid.iter().map(|valid| valid.then(|| text(rng)))),
+        2 => Array::from_numbers(valid.iter().map(|valid| valid.then(|| rng.i64(..) >> rng.u32(..64)))),
+        _ => Ok(random_numbers(rng, len)),
+    }
+    .unwrap()
+}
+
+#[test]
+fn rows_written_together_read_as_rows_written_alone() {
+    let rng = &mut Rng::with_seed(1);
+    for _ in 0..300 {
+        let (rows, count) = (rng.usize(10..120), rng.usize(1..6));
+        let columns =
+            (0..count).map(|number| (format!("{number}{}", "n".repeat(rng.usize(..40))), random_column(rng, rows)));
+        let batch = RecordBatch::from_columns(columns.collect::<Vec<_>>()).unwrap();
+        let batch = batch.slice(rng.usize(..10)..rows).unwrap();
+        let alone = (0..batch.num_rows()).map(|row| write(&batch.slice(row..row + 1).unwrap().into()));
+        assert_eq!(write(&batch.clone().into()), alone.collect::<String>());
+    }
+}
+
+#[test]
+fn the_items_of_a_list_read_as_they_do_alone() {
+    let rng = &mut Rng::with_seed(2);
+    for len in (0..300).map(|round| round % 50) {
+        let items = random_numbers(rng, len);
+        let alone: Vec<_> = (0..len).flat_map(|row| cells(items.slice(row..row + 1).unwrap())).collect();
+        let kind = DataType::FixedSizeList(Field::new("item", items.data_type().clone(), true).into(), len as _);
+        assert_eq!(
+            cells(Array::from_buffers(kind, 1, None, &[], vec![items]).unwrap()),
+            [format!("[{}]", alone.join(","))]
+        );
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Any cell of any array as JSON text.
 
 mod decimal;
+mod group;
 mod object;
 mod scalar;
 mod time;

@@ -6,9 +6,10 @@ use base64::Engine;
 use bytemuck::Pod;
 
 use super::{UUID_EXTENSION, decimal, time};
-use crate::buffer::{BufferMut, set_bits};
+use crate::buffer::{BufferMut, low_bits};
 use crate::error::{Result, err};
-use crate::json;
+use crate::json::{self, Cell, Cells, GROUP};
+use crate::kernel::vectorized;
 use crate::schema::{DataType, Field, IntervalUnit, TimeUnit};
 
 /// The values of a fixed-width array, and what they mean.
@@ -64,6 +65,10 @@ impl<'a> Scalar<'a> {
         Some(Self { values, width: data_type.byte_width()?, kind })
     }
 
+    pub fn address_of(&self, row: usize) -> *const u8 {
+        self.values.as_ptr().wrapping_add(row * self.width)
+    }
+
     #[inline(always)]
     fn get<const N: usize>(&self, index: usize) -> [u8; N] {
         self.values.as_chunks().0[index]
@@ -96,65 +101,68 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    /// Adds the values in `slots`, each followed by a comma. Token ids and embeddings get a loop of
-    /// their own.
+    /// Adds the values in `slots`, each followed by a comma. Token ids and embeddings go a group at a time.
     pub fn write_each(&self, mut slots: Range<usize>, out: &mut BufferMut) -> Result<()> {
-        #[inline(always)]
-        fn each<T: Pod>(
-            (values, slots): (&[u8], Range<usize>),
-            out: &mut BufferMut,
-            write: impl Fn(T, &mut BufferMut) -> Result<()>,
-        ) -> Result<()> {
-            for &value in &bytemuck::cast_slice(values)[slots] {
-                write(value, out)?;
-                out.push(b',')?;
+        const WORTH_A_GROUP: usize = 4;
+        if slots.len() >= WORTH_A_GROUP {
+            let cells = &mut [Cell::EMPTY; GROUP];
+            while slots.len() >= WORTH_A_GROUP && self.print_cells(slots.clone(), cells) {
+                let count = slots.len().min(GROUP);
+                let (room, mut end) = (out.spare::<u8>(count * (Cell::SIZE + 1))?, 0);
+                for cell in &cells[..count] {
+                    end = cell.copy_to(room, end) + 1;
+                    room[end - 1] = b',';
+                }
+                out.advance(end);
+                slots.start += count;
             }
-            Ok(())
         }
-        fn floats<F: json::Float>(values: &[F], out: &mut BufferMut) -> Result<()> {
-            json::print_floats(
-                values,
-                0..values.len(),
-                #[inline(always)]
-                |_, text, len| json::copy_start(text, len, out).and_then(|()| out.push(b',')),
-            )
-        }
-        match (self.kind, self.width) {
-            _ if slots.is_empty() => Ok(()),
-            (Kind::Signed, 4) => each((self.values, slots), out, |value: i32, out| json::write_i64(value.into(), out)),
-            (Kind::Signed, 8) => each((self.values, slots), out, json::write_i64),
-            (Kind::Float32, _) => floats::<f32>(&bytemuck::cast_slice(self.values)[slots], out),
-            (Kind::Float64, _) => floats::<f64>(&bytemuck::cast_slice(self.values)[slots], out),
-            _ => slots.try_for_each(|slot| self.write_json(slot, out).and_then(|()| out.push(b','))),
-        }
+        slots.try_for_each(|slot| self.write_json(slot, out).and_then(|()| out.push(b',')))
     }
 
-    /// Adds the value in each of `slots` to its own of `lines`, if its bit in `present` is set.
-    #[inline(always)]
-    pub fn write_across(&self, slots: Range<usize>, present: u64, lines: &mut [BufferMut]) -> Result<()> {
+    /// Prints as many of `slots` as there are `cells`, if they are plain numbers. Says whether it did.
+    pub fn print_cells(&self, slots: Range<usize>, cells: &mut Cells) -> bool {
         #[inline(always)]
-        fn integers<T: Copy + Into<i64>>(values: &[T], present: u64, lines: &mut [BufferMut]) -> Result<()> {
-            for index in set_bits(present) {
-                json::write_i64(values[index].into(), &mut lines[index])?;
-            }
-            Ok(())
-        }
-        fn floats<F: json::Float>(values: &[F], present: u64, lines: &mut [BufferMut]) -> Result<()> {
-            json::print_floats(
-                values,
-                set_bits(present),
-                #[inline(always)]
-                |index, text, len| json::copy_start(text, len, &mut lines[index]),
-            )
+        fn group<T: Pod + Into<U>, U: Pod>(values: &[u8]) -> [U; GROUP] {
+            let (values, mut padded): (&[T], _) = (bytemuck::cast_slice(values), [T::zeroed(); GROUP]);
+            let values = values.first_chunk().unwrap_or_else(|| {
+                padded[..values.len()].copy_from_slice(values);
+                &padded
+            });
+            let mut wide = [U::zeroed(); GROUP];
+            wide.iter_mut().zip(values).for_each(|(wide, &value)| *wide = value.into());
+            wide
         }
         let values = &self.values[slots.start * self.width..slots.end * self.width];
-        match (self.kind, self.width) {
-            (Kind::Signed, 4) => integers::<i32>(bytemuck::cast_slice(values), present, lines),
-            (Kind::Signed, 8) => integers::<i64>(bytemuck::cast_slice(values), present, lines),
-            (Kind::Float32, _) => floats::<f32>(bytemuck::cast_slice(values), present, lines),
-            (Kind::Float64, _) => floats::<f64>(bytemuck::cast_slice(values), present, lines),
-            _ => set_bits(present).try_for_each(|index| self.write_json(slots.start + index, &mut lines[index])),
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                let integers = match (self.kind, self.width) {
+                    (Kind::Signed, 8) => group::<i64, _>(values),
+                    (Kind::Signed, 4) => group::<i32, _>(values),
+                    (Kind::Signed, 2) => group::<i16, _>(values),
+                    (Kind::Signed, _) => group::<i8, _>(values),
+                    (Kind::Unsigned, 4) => group::<u32, _>(values),
+                    (Kind::Unsigned, 2) => group::<u16, _>(values),
+                    (Kind::Unsigned, 1) => group::<u8, _>(values),
+                    (Kind::Float64, _) => {
+                        json::print_floats(&group::<f64, _>(values), cells);
+                        return true;
+                    }
+                    (Kind::Float32, _) => {
+                        json::print_any_floats::<f32>(
+                            bytemuck::cast_slice(values),
+                            low_bits(slots.len().min(GROUP)),
+                            cells,
+                        );
+                        return true;
+                    }
+                    _ => return false,
+                };
+                json::print_integers(&integers, cells);
+                true
+            },
+        )
     }
 
     pub fn write_bare(&self, row: usize, out: &mut BufferMut) -> Result<()> {
