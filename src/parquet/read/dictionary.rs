@@ -6,10 +6,13 @@ use super::pages::{Pages, RawPage, inflate};
 use super::values::Values;
 use super::worker::{Budget, Context};
 use crate::array::{Array, Data};
+use crate::codec::Codec;
 use crate::error::{Result, ensure};
 use crate::kernel::GATHER_PADDING;
 use crate::parquet::encoding::{Decoder, Stored};
 use crate::parquet::format::Encoding;
+use crate::parquet::schema::Conversion;
+use crate::schema::Layout;
 
 /// The entries, already converted and validated, so that a lookup is only a copy.
 #[derive(Clone, Debug)]
@@ -41,6 +44,17 @@ impl Dictionary {
             Stored::Bytes => page.len.saturating_mul(4),
         };
         ensure!(least_size <= body.len(), Corrupt, "{} bytes cannot hold {} values", body.len(), page.len);
+
+        // An inflated page is aligned, and keeps no other bytes alive.
+        if let (Stored::Fixed(width), Conversion::Same) = (column.stored, column.conversion)
+            && Layout::of(&column.value_type) == (Layout::Fixed { width })
+            && cx.chunk.codec != Codec::UNCOMPRESSED
+            && page.len > 0
+        {
+            let data = Data::Fixed { values: body.slice(0..least_size), width };
+            let entries = Array::from_valid_parts(column.value_type.clone(), page.len, None, data);
+            return Ok(Self { entries: Arc::new(entries), longest: 0 });
+        }
 
         // The dictionary outlives the batch, and is bounded by its page.
         let budget = Budget::new(usize::MAX, cx.file.options.limits);
