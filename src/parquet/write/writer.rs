@@ -23,7 +23,7 @@ use crate::schema::Schema;
 const WAITING_BYTES: usize = 2 << 20;
 /// And to this many for each leaf column, up to a point.
 const WAITING_BYTES_PER_LEAF: usize = 128 << 10;
-const MOST_WAITING_BYTES: usize = 32 << 20;
+const MOST_WAITING_BYTES: usize = 16 << 20;
 /// By default a row group ends once this many bytes of pages wait for that. Its chunks are then still
 /// large enough to be worth a request each.
 const HELD_BYTES_PER_LEAF: u64 = 1 << 20;
