@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryArray, ListArray};
+use arrow::array::{ArrayRef, BinaryArray, ListArray, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, Field};
 use fastrand::Rng;
@@ -37,6 +37,17 @@ fn pictures(rng: &mut Rng, has_repeat: bool, first_shrinking: usize) -> TheirBat
     TheirBatch::try_from_iter([("image", column)]).unwrap()
 }
 
+/// About 1 MB of text whose values are a few to a read, with a null, an empty one and a far longer one here and there.
+fn documents(rng: &mut Rng) -> TheirBatch {
+    let document = |_| {
+        let len = pick(rng, &[0, 1, 3, 1500, 3000, 3000, 3000, 9000]) * if rng.u8(..) == 0 { 40 } else { 1 };
+        (rng.u8(..10) > 0)
+            .then(|| (0..rng.usize(len / 2..=len)).map(|_| pick(rng, &['a', 'b', 'é'])).collect::<String>())
+    };
+    let column: ArrayRef = Arc::new(StringArray::from_iter((0..400).map(document)));
+    TheirBatch::try_from_iter([("text", column)]).unwrap()
+}
+
 fn in_one_page(batch: &TheirBatch, compression: Compression, dictionary: bool, version: WriterVersion) -> Vec<u8> {
     let properties = WriterProperties::builder()
         .set_compression(compression)
@@ -66,6 +77,17 @@ fn any_rows_read_right_in_any_layout() {
         let all = their_rows(&[batch]);
         assert!(our_rows(&read(&file).unwrap()) == all);
         (0..2).for_each(|_| check_random_query(rng, &file, &all));
+    });
+}
+
+#[test]
+fn any_documents_read_right() {
+    for_seeds(20, |rng| {
+        let (batch, version) = (documents(rng), pick(rng, &[WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]));
+        let file = in_one_page(&batch, Compression::UNCOMPRESSED, rng.u8(..4) == 0, version);
+        let all = their_rows(&[batch]);
+        assert!(our_rows(&read(&file).unwrap()) == all);
+        (0..4).for_each(|_| check_random_query(rng, &file, &all));
     });
 }
 
@@ -111,8 +133,10 @@ fn a_page_that_repeats_a_picture_is_opened_once() {
 /// A remote file's pages are read whole, which makes it the oracle.
 #[test]
 fn damage_has_the_outcome_that_it_has_in_a_page_read_whole() {
-    for (compression, first_shrinking) in codecs().into_iter().flat_map(|codec| [(codec, 0), (codec, ROWS)]) {
-        let batch = pictures(&mut Rng::with_seed(2), false, first_shrinking);
+    let batches = [0, ROWS].map(|first_shrinking| pictures(&mut Rng::with_seed(2), false, first_shrinking));
+    let documents = (Compression::UNCOMPRESSED, documents(&mut Rng::with_seed(2)));
+    let pictures = codecs().into_iter().flat_map(|codec| batches.clone().map(|batch| (codec, batch)));
+    for (compression, batch) in pictures.chain([documents]) {
         let sound = in_one_page(&batch, compression, false, WriterVersion::PARQUET_1_0);
         let mut errors = 0;
         for position in 4..70 {

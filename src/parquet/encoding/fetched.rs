@@ -1,4 +1,4 @@
-//! PLAIN byte arrays that are so long that each is fetched on its own, straight into the output.
+//! PLAIN byte arrays that are so long that they are fetched straight into the output, a few at a time.
 
 use std::fmt::Debug;
 
@@ -7,11 +7,15 @@ use super::too_few_values;
 use crate::buffer::BufferMut;
 use crate::error::Result;
 
+/// The most that is fetched on a guess. It stays in the cache while the lengths are taken out.
+const STRETCH: usize = 128 << 10;
+
 /// The body of a page that is not in memory.
 pub(crate) trait Body: Debug + Send + Sync {
     fn size(&self) -> usize;
 
-    /// Fills `out` from `position` on. Each read lies within the size, and after those before it.
+    /// Fills `out` from `position` on. Each read lies within the size, and after those before it unless
+    /// the page is not compressed.
     fn read(&mut self, position: usize, out: &mut [u8]) -> Result<()>;
 
     /// Checks that the body ends where it should.
@@ -30,6 +34,8 @@ pub(crate) struct Fetched {
     position: usize,
     /// The length that is at `position`, if it came with the value before.
     next_len: Option<[u8; 4]>,
+    /// How much to fetch for each value whose length is not known yet, if the body lets us fetch too much.
+    guess: usize,
 }
 
 impl Clone for Fetched {
@@ -39,8 +45,8 @@ impl Clone for Fetched {
 }
 
 impl Fetched {
-    pub fn new(body: Box<dyn Body>) -> Self {
-        Self { body, position: 0, next_len: None }
+    pub fn new(body: Box<dyn Body>, guess: usize) -> Self {
+        Self { body, position: 0, next_len: None, guess }
     }
 
     /// Moves past the next `len` bytes, and gives where they start.
@@ -61,21 +67,43 @@ impl Fetched {
     }
 
     pub fn read(&mut self, ends: &mut [u32], out: &mut BufferMut, admit: Admit<'_>) -> Result<()> {
-        for end in ends {
-            let (start, len) = self.next()?;
-            if len + 4 > out.capacity() - out.len() {
-                admit(out.len() + len)?;
+        let mut ends = ends.iter_mut();
+        while let Some(end) = ends.next() {
+            let ((start, len), base) = (self.next()?, out.len());
+            let spare = (out.capacity() - base).saturating_sub(len + 4);
+            if spare == 0 {
+                admit(base + len)?;
             }
-            let room = out.spare::<u8>(if self.body.size() - self.position < 4 { len } else { len + 4 })?;
+            let more = 4 + ends.len().saturating_mul(self.guess).min(spare).min(STRETCH);
+            let room = out.spare::<u8>(len + more.min(self.body.size() - self.position))?;
             self.body.read(start, room)?;
-            self.next_len = room[len..].try_into().ok();
-            out.advance(len);
-            *end = out.len() as u32;
+            *end = (base + len) as u32;
+
+            let (mut taken, mut written) = (len, len);
+            loop {
+                self.next_len = room[taken..].first_chunk().copied();
+                let len = self.next_len.map(|len| u32::from_le_bytes(len) as usize);
+                let whole = len.filter(|&len| len <= room.len() - taken - 4);
+                let Some((len, end)) = whole.and_then(|len| Some((len, ends.next()?))) else { break };
+                room.copy_within(taken + 4..taken + 4 + len, written);
+                (taken, written) = (taken + 4 + len, written + len);
+                *end = (base + written) as u32;
+            }
+            self.position = start + taken;
+            out.advance(written);
         }
         admit(out.len())
     }
 
     pub fn skip(&mut self, count: usize) -> Result<()> {
-        (0..count).try_for_each(|_| self.next().map(drop))
+        if self.guess == 0 {
+            return (0..count).try_for_each(|_| self.next().map(drop));
+        }
+        // Values this short are quicker to fetch than their lengths are, one by one.
+        let (ends, mut passed) = (&mut [0; 32], BufferMut::with_capacity(STRETCH)?);
+        (0..count).step_by(ends.len()).try_for_each(|done| {
+            passed.clear();
+            self.read(&mut ends[..(count - done).min(32)], &mut passed, &mut |_| Ok(()))
+        })
     }
 }

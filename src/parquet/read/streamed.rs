@@ -16,6 +16,8 @@ use crate::parquet::encoding::{Body, Fetched, Stored};
 
 /// Values this long on average are worth a read each.
 const LONG_VALUE: usize = 16 << 10;
+/// From this length, values that are not compressed are worth reading into the output and closing up there.
+const MEDIUM_VALUE: usize = 1 << 10;
 const PIECE: usize = 128 << 10;
 
 /// Whether `page`, which holds PLAIN values, is best read in pieces.
@@ -23,16 +25,12 @@ pub(super) fn is_worth_streaming(page: &RawPage, cx: &Context<'_>) -> bool {
     let (size, file) = (page.header.uncompressed_page_size as usize, cx.file);
     // Smaller pages stay in the cache anyway.
     let is_large = || match cx.chunk.codec {
-        Codec::UNCOMPRESSED => size >= 256 << 10,
-        codec => size >= 4 << 20 && file.codecs.inflater(codec).is_some(),
+        Codec::UNCOMPRESSED => size >= 256 << 10 && size / MEDIUM_VALUE >= page.len,
+        codec => size >= 4 << 20 && size / LONG_VALUE >= page.len && file.codecs.inflater(codec).is_some(),
     };
     // A checksum must be checked before any value is given out.
     let is_checked = page.header.crc.is_some() && file.options.verify_checksums;
-    size / LONG_VALUE >= page.len
-        && cx.column.stored == Stored::Bytes
-        && !is_checked
-        && !file.input.is_remote()
-        && is_large()
+    cx.column.stored == Stored::Bytes && !is_checked && !file.input.is_remote() && is_large()
 }
 
 /// The values in the body of `page`, whose first `skipped` bytes are not compressed.
@@ -46,7 +44,8 @@ pub(super) fn stream(page: &RawPage, skipped: usize, codec: Codec, cx: &Context<
         true => Run { end: size, stored_end: stored.end },
         false => Run { end: 0, stored_end: stored.start },
     });
-    Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state })))
+    let guess = size.checked_div(page.len).filter(|&average| is_plain && average < LONG_VALUE).unwrap_or(0);
+    Ok(Fetched::new(Box::new(Streamed { file: cx.file.clone(), stored, codec, size, state }), guess))
 }
 
 struct Streamed {

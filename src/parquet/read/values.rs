@@ -297,6 +297,7 @@ fn read_bytes(
     let has_short_entries = entries.is_some_and(|(_, longest)| longest <= GATHER_PADDING);
     // Text is checked while it is still in the cache, so long values come few at a time.
     let (mut done, mut step) = (0, if has_short_entries && matches!(decoder, Decoder::Indices(_)) { BLOCK } else { 4 });
+    let piece_bytes = if matches!(decoder, Decoder::Fetched(_)) { 4 * STAGE_BYTES } else { STAGE_BYTES };
     while done + 1 < offsets.len() {
         let (last, settled) = ((done + step).min(offsets.len() - 1), data.settled_len());
         let (piece, stage, admit) =
@@ -317,7 +318,7 @@ fn read_bytes(
                 "a value is not valid UTF-8; to get its bytes, set the option `text_as_binary`"
             );
         }
-        (done, step) = (last, (step * STAGE_BYTES / (stage.len() - piece[0] as usize + 1)).clamp(1, BLOCK));
+        (done, step) = (last, (step * piece_bytes / (stage.len() - piece[0] as usize + 1)).clamp(1, BLOCK));
         if settled > 0 {
             piece.iter_mut().for_each(|offset| *offset += settled as u32);
         }
