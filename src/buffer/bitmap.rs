@@ -58,12 +58,16 @@ impl Bitmap {
     }
 
     /// Packs the first `len` bits of `words`.
-    pub(crate) fn from_words(words: impl Iterator<Item = u64>, len: usize) -> Result<Self> {
-        let mut bits = BitmapMut::with_capacity(len)?;
-        for (word, start) in words.zip((0..len).step_by(64)) {
-            bits.push_word(word, (len - start).min(64))?;
+    pub(crate) fn from_words(mut words: impl Iterator<Item = u64>, len: usize) -> Result<Self> {
+        // A call for every 64 bits costs little, and a copy of the loop for each caller much code.
+        fn collect(next: &mut dyn FnMut() -> Option<u64>, len: usize) -> Result<Bitmap> {
+            let mut bits = BitmapMut::with_capacity(len)?;
+            for (word, start) in std::iter::from_fn(next).zip((0..len).step_by(64)) {
+                bits.push_word(word, (len - start).min(64))?;
+            }
+            Ok(bits.freeze())
         }
-        Ok(bits.freeze())
+        collect(&mut || words.next(), len)
     }
 
     /// The bits that `bit` gives for `0..len`.
@@ -152,7 +156,7 @@ impl Bitmap {
     }
 
     /// Combines two bitmaps of one length, a word at a time.
-    pub(crate) fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Result<Self> {
+    pub(crate) fn zip_with(&self, other: &Self, combine: fn(u64, u64) -> u64) -> Result<Self> {
         debug_assert_eq!(self.len, other.len);
         Self::from_words(self.words().zip(other.words()).map(|(a, b)| combine(a, b)), self.len)
     }

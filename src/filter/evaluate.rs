@@ -96,8 +96,12 @@ where
             let first = between(keys[0], keys[0])?;
             keys[1..].iter().try_fold(first, |found, &key| found.zip_with(&between(key, key)?, |a, b| a | b))
         }
-        _ => Bitmap::from_fn(values.len(), |slot| set.contains(&key_of(values[slot]).into())),
+        _ => searched(set, values.len(), &|slot| key_of(values[slot]).into()),
     }
+}
+
+fn searched(set: &Set<i128>, len: usize, key: &dyn Fn(usize) -> i128) -> Result<Bitmap> {
+    Bitmap::from_fn(len, |slot| set.contains(&key(slot)))
 }
 
 fn bytes<'a>(set: &Set<Vec<u8>>, len: usize, value: impl Fn(usize) -> &'a [u8]) -> Result<Bitmap> {

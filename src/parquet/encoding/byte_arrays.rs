@@ -94,7 +94,7 @@ impl DeltaLengths {
 
     /// Fills `lengths`, and gives where those values lie in the data.
     fn next(&mut self, lengths: &mut [u32]) -> Result<Range<usize>> {
-        self.lengths.read(lengths, |length| length as u32)?;
+        self.lengths.read_u32(lengths)?;
         let (start, total) = (self.position, lengths.iter().map(|&length| u64::from(length)).sum::<u64>());
         if total > (self.data.len() - start) as u64 {
             return Err(too_few_values());
@@ -136,7 +136,7 @@ impl DeltaBytes {
 
     /// Fills `prefixes` and `lengths`. Gives the size of those values together, and where their suffixes start.
     fn next(&mut self, prefixes: &mut [u32], lengths: &mut [u32]) -> Result<(usize, usize)> {
-        self.prefixes.read(prefixes, |length| length as u32)?;
+        self.prefixes.read_u32(prefixes)?;
         let start = self.suffixes.next(lengths)?.start;
         let (mut before, mut total) = (self.previous.len(), 0usize);
         for (&prefix, &length) in prefixes.iter().zip(&*lengths) {

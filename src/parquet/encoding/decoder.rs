@@ -107,10 +107,8 @@ impl Decoder {
                 join_streams(&data, width, first, out);
                 Ok(())
             }
-            Self::Delta { decoder, width: 4 } => {
-                decoder.read(out.as_chunks_mut().0, |value| (value as u32).to_le_bytes())
-            }
-            Self::Delta { decoder, .. } => decoder.read(out.as_chunks_mut().0, u64::to_le_bytes),
+            Self::Delta { decoder, width: 4 } => decoder.read::<4>(out.as_chunks_mut().0),
+            Self::Delta { decoder, .. } => decoder.read::<8>(out.as_chunks_mut().0),
             Self::Alp(decoder) => decoder.read(out),
             Self::DeltaBytes(decoder) => {
                 let (width, mut values) = (out.len() / count.max(1), BufferMut::new());
@@ -197,7 +195,7 @@ impl Decoder {
                     next.checked_add(count).filter(|&next| next <= data.len() / *width).ok_or_else(too_few_values)?;
                 Ok(())
             }
-            Self::Delta { decoder, .. } => blocks.try_for_each(|count| decoder.read(&mut [(); BLOCK][..count], drop)),
+            Self::Delta { decoder, .. } => decoder.skip(count),
             Self::Alp(decoder) => decoder.skip(count),
             Self::Bits(decoder) | Self::Indices(decoder) => decoder.skip(count),
             Self::PlainBytes(decoder) => decoder.skip(count),

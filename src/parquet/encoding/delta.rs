@@ -88,8 +88,18 @@ impl DeltaDecoder {
         Ok(self.data.slice(walker.position..self.data.len()))
     }
 
-    /// Fills `out`, through `narrow`.
-    pub fn read<T>(&mut self, mut out: &mut [T], narrow: impl Fn(u64) -> T) -> Result<()> {
+    pub fn read_u32(&mut self, out: &mut [u32]) -> Result<()> {
+        self.read::<4>(bytemuck::cast_slice_mut(out))
+    }
+
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        (0..count).step_by(STEP).try_for_each(|done| self.read_u32(&mut [0; STEP][..STEP.min(count - done)]))
+    }
+
+    /// Fills `out` with the low `N` bytes of each value.
+    #[inline(never)]
+    pub fn read<const N: usize>(&mut self, mut out: &mut [[u8; N]]) -> Result<()> {
+        let narrow = |value: u64| value.to_le_bytes().as_chunks::<N>().0[0];
         if out.len() > self.left {
             return Err(too_few_values());
         }
@@ -108,7 +118,7 @@ impl DeltaDecoder {
                     let count = out.len().min(self.miniblock_len - self.used).min(STEP);
                     let (packed, min_delta, mut last) = (&self.data[self.start..], self.min_delta, self.last);
                     prefetch_ahead(out.as_ptr().cast());
-                    let mut add = |(slot, delta): (&mut T, u64)| {
+                    let mut add = |(slot, delta): (&mut [u8; N], u64)| {
                         last = last.wrapping_add(delta.wrapping_add(min_delta));
                         *slot = narrow(last);
                     };
@@ -183,11 +193,13 @@ mod tests {
             encode_delta(&narrow, &mut encoded).unwrap();
             let mut first = DeltaDecoder::new(encoded.freeze()).unwrap();
             let mut second = DeltaDecoder::new(first.rest().unwrap()).unwrap();
-            let (mut found_wide, mut found_narrow) = (vec![0; wide.len()], vec![0; wide.len()]);
-            found_wide.chunks_mut(rng.usize(1..99)).for_each(|piece| first.read(piece, |value| value as i64).unwrap());
-            second.read(&mut found_narrow, |value| value as i32).unwrap();
+            let (mut found_wide, mut found_narrow) = (vec![0i64; wide.len()], vec![0i32; wide.len()]);
+            found_wide
+                .chunks_mut(rng.usize(1..99))
+                .for_each(|piece| first.read::<8>(bytemuck::cast_slice_mut(piece)).unwrap());
+            second.read_u32(bytemuck::cast_slice_mut(&mut found_narrow)).unwrap();
             assert_eq!((found_wide, found_narrow), (wide, narrow));
-            assert!(second.width <= 32 && second.read(&mut [0], |value| value).is_err());
+            assert!(second.width <= 32 && second.skip(1).is_err());
         }
     }
 }

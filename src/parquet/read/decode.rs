@@ -1,5 +1,6 @@
 //! Decoding some rows of some row groups, shared out among threads.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::assemble::{Assembler, Rows};
@@ -163,7 +164,10 @@ impl Decoding {
         let wanted = jobs.iter().map(|job| Wanted::new(job.rows)).collect::<Result<Vec<_>>>()?;
         let mut queue: Vec<_> = tasks.iter_mut().collect();
         if threads > 1 {
-            queue.sort_by_key(|task| std::cmp::Reverse(task.cost.max(2 * TASK_BYTES)));
+            // Cheap tasks stay in the order of the file.
+            queue.sort_unstable_by_key(|task| {
+                (Reverse(task.cost.max(2 * TASK_BYTES)), task.job, task.roots.start, task.part)
+            });
         }
         exec::map(&mut workers[..threads], queue.into_iter(), |worker, task| {
             let job = &jobs[task.job];

@@ -57,7 +57,7 @@ pub(super) struct Pieces(Vec<Piece>);
 
 impl Pieces {
     pub fn new(mut pieces: Vec<Piece>) -> Self {
-        pieces.sort_by_key(|piece| (piece.start, piece.end()));
+        pieces.sort_unstable_by_key(|piece| (piece.start, piece.end()));
         // With no piece inside another, the ends are in order too.
         pieces.dedup_by(|later, earlier| later.end() <= earlier.end());
         Self(pieces)
@@ -100,7 +100,7 @@ impl File {
                 None => missing.push(range.clone()),
             }
         }
-        missing.sort_by_key(|range| range.start);
+        missing.sort_unstable_by_key(|range| range.start);
         let gap = if self.input.is_remote() { MERGE_GAP } else { 4 << 10 };
         // What lies between the ranges takes memory too.
         let mut spare = self.options.fetch_bytes as u64 / 4;
