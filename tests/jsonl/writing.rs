@@ -104,7 +104,7 @@ fn the_items_of_a_list_read_as_they_do_alone() {
     for len in (0..300).map(|round| round % 50) {
         let items = random_numbers(rng, len);
         let alone: Vec<_> = (0..len).flat_map(|row| cells(items.slice(row..row + 1).unwrap())).collect();
-        let kind = DataType::FixedSizeList(Field::new("item", items.data_type().clone(), true).into(), len as _);
+        let kind = DataType::FixedSizeList(Field::new("item", items.data_type().clone(), true), len as _);
         assert_eq!(
             cells(Array::from_buffers(kind, 1, None, &[], vec![items]).unwrap()),
             [format!("[{}]", alone.join(","))]
