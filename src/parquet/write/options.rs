@@ -190,7 +190,8 @@ impl WriteOptions {
         Self { row_group_rows: rows.max(1), sizes_row_groups: true, ..self }
     }
 
-    /// About the most bytes in a row group, before encoding. Default: 128 MiB.
+    /// About the most bytes in a row group, before encoding. Default: 128 MiB. With neither this nor the
+    /// rows set, a table of over 1,024 leaf columns gets 128 KiB for each, up to 1 GiB.
     pub fn row_group_bytes(self, bytes: usize) -> Self {
         Self { row_group_bytes: bytes, sizes_row_groups: true, ..self }
     }

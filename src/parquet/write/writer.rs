@@ -28,6 +28,9 @@ const MOST_WAITING_BYTES: usize = 16 << 20;
 /// large enough to be worth a request each.
 const HELD_BYTES_PER_LEAF: u64 = 1 << 20;
 const HELD_BYTES: RangeInclusive<u64> = 12 << 20..=64 << 20;
+/// By default a wide table's row groups are larger, since each chunk pays for a dictionary and metadata.
+const GROUP_BYTES_PER_LEAF: usize = 128 << 10;
+const MOST_GROUP_BYTES: usize = 1 << 30;
 
 /// Streams batches into a Parquet file. It holds the encoded pages of one row group, and the last
 /// rows that it was given: so a value that cannot be written may fail a later call.
@@ -153,19 +156,23 @@ impl FileWriter {
         schema.check(&options.limits)?;
         let SchemaPlan { elements, leaves, .. } = SchemaPlan::new(schema, options.nanos_as_micros)?;
         let settings = options.settle(schema, &leaves, codecs)?;
+        let (bytes, most_held_bytes) = match options.sizes_row_groups {
+            true => (options.row_group_bytes, u64::MAX),
+            false => (
+                leaves.len().saturating_mul(GROUP_BYTES_PER_LEAF).clamp(options.row_group_bytes, MOST_GROUP_BYTES),
+                (leaves.len() as u64 * HELD_BYTES_PER_LEAF).clamp(*HELD_BYTES.start(), *HELD_BYTES.end()),
+            ),
+        };
         Ok(Self {
             schema: schema.clone(),
             footer: Footer::new(schema, elements, leaves.len(), options)?,
             enough_waiting_bytes: (leaves.len() * WAITING_BYTES_PER_LEAF).clamp(WAITING_BYTES, MOST_WAITING_BYTES),
-            most_held_bytes: match options.sizes_row_groups {
-                true => u64::MAX,
-                false => (leaves.len() as u64 * HELD_BYTES_PER_LEAF).clamp(*HELD_BYTES.start(), *HELD_BYTES.end()),
-            },
+            most_held_bytes,
             group: RowGroupWriter::new(
                 leaves.into_iter().zip(settings).map(|(plan, settings)| Leaf { plan, settings, codecs }).collect(),
             ),
             threads: options.threads,
-            capacity: Amount { rows: options.row_group_rows, bytes: options.row_group_bytes },
+            capacity: Amount { rows: options.row_group_rows, bytes },
             filled: Amount::default(),
             total_rows: 0,
             waiting: Vec::new(),
