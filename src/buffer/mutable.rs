@@ -122,10 +122,16 @@ impl BufferMut {
         bytemuck::cast_slice_mut(self)
     }
 
-    /// Turns this into a shared buffer, without a copy.
+    /// Turns this into a shared buffer, without a copy unless nearly all of a large block is unused.
     pub fn freeze(self) -> Buffer {
         if self.len == 0 {
             return Buffer::default();
+        }
+        // Room is taken on the word of a file, and each of many small batches would keep all of its own.
+        if self.capacity() / 16 > self.len.max(64 << 10)
+            && let Ok(copy) = Buffer::copy_of(&self)
+        {
+            return copy;
         }
         let (start, len) = (self.as_ptr(), self.len);
         // SAFETY: a block's bytes stay where they are when it moves, and nothing can write to them
@@ -161,5 +167,21 @@ impl DerefMut for BufferMut {
 impl std::fmt::Debug for BufferMut {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "BufferMut({} bytes)", self.len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_bytes_do_not_keep_a_large_block() {
+        for (len, is_moved) in [(100, true), (4 << 20, false)] {
+            let mut buffer = BufferMut::with_capacity(16 << 20).unwrap();
+            buffer.append::<u8>(len).unwrap().fill(7);
+            let (start, frozen) = (buffer.as_ptr(), buffer.freeze());
+            assert!(*frozen == *vec![7; len]);
+            assert_eq!(frozen.as_ptr() != start, is_moved);
+        }
     }
 }

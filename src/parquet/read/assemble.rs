@@ -63,6 +63,7 @@ impl Assembler<'_> {
             Kind::Leaf(position) => {
                 let (chunk, spare) = (&self.chunks[*position], &mut LeafReader::default());
                 let (column, leaf) = (&self.file.metadata.columns()[chunk.column], leaves.next().unwrap_or(spare));
+                let largest = LARGEST_GUESS.min(self.file.options.limits.max_batch_bytes);
                 let mut read = || {
                     let slots = if column.max_repetition == 0 {
                         rows.len
@@ -70,9 +71,9 @@ impl Assembler<'_> {
                         chunk.share(chunk.num_values as usize, rows.len)
                     };
                     let slots = with_margin(slots, column.max_repetition > 0 && rows.len < chunk.num_rows);
-                    let slots = slots.min(LARGEST_GUESS / column.value_type.byte_width().unwrap_or(4).max(4));
-                    let bytes = with_margin(chunk.share(chunk.data_size, rows.len), rows.len < chunk.num_rows)
-                        .min(LARGEST_GUESS);
+                    let slots = slots.min(largest / column.value_type.byte_width().unwrap_or(4).max(4));
+                    let bytes =
+                        with_margin(chunk.share(chunk.data_size, rows.len), rows.len < chunk.num_rows).min(largest);
                     let mut values = match data_type {
                         DataType::Dictionary(..) => Values::keys(column, slots)?,
                         // Gathering wants room for a block of the longest entries, which is seldom four times as long as most.
