@@ -46,7 +46,9 @@ impl<'a> ObjectPrinter<'a> {
 
     /// Adds the object for each of `rows`, on a line of its own.
     pub fn write_lines(&self, mut rows: Range<usize>, out: &mut BufferMut) -> Result<()> {
-        if rows.len() >= GROUP && !self.members.is_empty() {
+        /// Past this, the cells alone would take many megabytes.
+        const MOST_MEMBERS: usize = 1 << 14;
+        if rows.len() >= GROUP && (1..=MOST_MEMBERS).contains(&self.members.len()) {
             let mut cells = vec![[Cell::EMPTY; GROUP]; self.members.len()];
             let mut groups = vec![Group::Other; self.members.len()];
             while rows.len() >= GROUP {
