@@ -2,7 +2,7 @@
 
 use herringbone::codec::{Codec, CompiledCodecs};
 use herringbone::parquet::{ParquetReader, WriteOptions};
-use herringbone::{Array, Error, ErrorKind, Input, IntoInput, RecordBatch, Result};
+use herringbone::{Array, DataType, Error, ErrorKind, Field, Input, IntoInput, RecordBatch, Result};
 
 use crate::common::convert::from_arrow;
 use crate::common::corpus;
@@ -158,6 +158,22 @@ fn a_page_that_does_not_match_its_checksum_is_a_fault() {
         let outcome = verify_edited(column, |chunk, body| edit_pages(chunk, body, |pages| pages[2].1[9] ^= 1));
         assert_says(&outcome.unwrap_err(), column, Some(2), "CRC");
     }
+}
+
+#[test]
+fn fields_that_disagree_on_the_lists_around_them_are_a_fault() {
+    let [mut file, other] = [[1, 2], [2, 1]].map(|lengths| {
+        let kind = DataType::Struct(["a", "b"].map(|name| Field::new(name, DataType::Int32, true)).into());
+        let pairs = Array::from_buffers(kind, 3, None, &[], vec![Array::from_vec(vec![1, 2, 3]); 2]).unwrap();
+        let batch = RecordBatch::from_columns([("l", Array::from_lists(lengths.map(Some), pairs).unwrap())]);
+        write_parquet(&batch.unwrap(), &WriteOptions::new().compression(Codec::UNCOMPRESSED)).unwrap()
+    });
+    assert!(verify(&file).unwrap().is_empty());
+    let reader = ParquetReader::open(&other).unwrap();
+    let second = reader.metadata().row_group(0).unwrap().column(1).unwrap().byte_range();
+    let second = second.start as usize..second.end as usize;
+    file[second.clone()].copy_from_slice(&other[second]);
+    assert!(verify(file).unwrap_err().message().contains("disagree on the lengths"));
 }
 
 #[test]

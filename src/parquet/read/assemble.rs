@@ -106,8 +106,17 @@ impl Assembler<'_> {
             Kind::Struct(nodes) => {
                 let mut children = Vec::with_capacity(nodes.len());
                 for node in nodes {
-                    let unbuilt = if children.is_empty() { &mut *shapes } else { &mut Vec::new() };
-                    children.push(self.read(node, rows, leaves, unbuilt)?);
+                    if children.is_empty() {
+                        children.push(self.read(node, rows, leaves, shapes)?);
+                        continue;
+                    }
+                    let mut again = shapes.iter().filter(|_| self.file.compares_fields).map(Shape::blank).collect();
+                    children.push(self.read(node, rows, leaves, &mut again)?);
+                    ensure!(
+                        again.iter().zip(&*shapes).all(|(again, first)| again.has_lists_of(first)),
+                        Corrupt,
+                        "the fields of a struct disagree on the lengths of the lists around it"
+                    );
                 }
                 let (len, validity, _) = finish(shapes)?;
                 // A required field shows the nulls of the struct around it, which are not its own.

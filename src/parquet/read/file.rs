@@ -24,6 +24,8 @@ pub(super) struct File {
     pub counters: Arc<Counters>,
     /// What one stream has fetched ahead to prune with.
     pub evidence: Arc<Pieces>,
+    /// Whether every field of a struct rebuilds the lists around it, to compare them. Else only the first does.
+    pub compares_fields: bool,
 }
 
 /// Some bytes of the file, and where they start.

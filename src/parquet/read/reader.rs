@@ -65,6 +65,7 @@ impl ParquetReader {
             codecs: Codecs::of::<DefaultCodecs>(),
             counters,
             evidence: Arc::default(),
+            compares_fields: false,
         };
         Ok(Self { file, codecs: PhantomData })
     }

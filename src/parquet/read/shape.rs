@@ -89,6 +89,15 @@ impl Shape {
         Self { offsets: Some(BufferMut::new()), ..Self::new(levels) }
     }
 
+    /// An empty shape for the same field.
+    pub fn blank(&self) -> Self {
+        Self { offsets: self.offsets.as_ref().map(|_| BufferMut::new()), ..Self::new(self.levels) }
+    }
+
+    pub fn has_lists_of(&self, other: &Self) -> bool {
+        self.offsets.as_deref() == other.offsets.as_deref() && self.items == other.items
+    }
+
     /// Adds the slots that start in `block`. Leaves in `mask` which are not null, and gives how many.
     pub fn push(
         &mut self,

@@ -46,8 +46,10 @@ impl<C: CodecSet> ParquetReader<C> {
     pub fn verify(&self) -> Result<Vec<Error>> {
         let (input, routes) = (&self.file.input, routes(&self.metadata().tree.roots));
         let (mut warnings, mut worker, mut decoded) = (Warnings::default(), Worker::default(), 0usize);
+        let mut strict = self.clone();
+        strict.file.compares_fields = true;
         // A few bytes can stand for terabytes, which would take hours.
-        let mut batches = self.batches(&Query::new())?.map(|batch| {
+        let mut batches = strict.batches(&Query::new())?.map(|batch| {
             let batch = batch?;
             decoded = decoded.saturating_add(batch.plain_size(0..batch.num_rows()));
             self.file.options.limits.check_table(decoded, input.size(), "verify").map(|()| batch)
