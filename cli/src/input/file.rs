@@ -111,7 +111,7 @@ impl File {
                 let common = jsonl::infer(&mut [&mut *self], reading, &|options| options)?;
                 Reader::Jsonl(Box::new(Lines::new(common.open(&input)?, self, reading)))
             }
-            Format::Parquet => Reader::Parquet(open_parquet(input, reading)?),
+            Format::Parquet => Reader::Parquet(Box::new(open_parquet(input, reading)?)),
             _ => Reader::Arrow(Box::new(IpcReader::open_with(input, &arrow_options(reading))?)),
         })
     }
@@ -158,7 +158,7 @@ pub fn parquet_options(reading: &Reading) -> parquet::ReadOptions {
 
 /// A file whose schema has been read.
 pub enum Reader {
-    Parquet(ParquetReader<AllCodecs>),
+    Parquet(Box<ParquetReader<AllCodecs>>),
     Arrow(Box<IpcReader>),
     Jsonl(Box<Lines>),
 }
