@@ -24,7 +24,7 @@ struct Cache {
     bytes: usize,
     /// The part of `bytes` that the system cannot take back.
     held: usize,
-    /// The most that was in use at once.
+    /// The most that was in use at once, noted each time that the use falls.
     peak: usize,
 }
 
@@ -90,10 +90,9 @@ impl Cache {
 pub(super) fn take(size: usize) -> Option<Memory> {
     let mut evicted = Vec::new();
     let recycled = Cache::lock().and_then(|mut cache| {
-        let (recycled, in_use) = (cache.take(size), IN_USE.load(Relaxed));
-        cache.peak = cache.peak.max(in_use);
+        let recycled = cache.take(size);
         if recycled.is_none() {
-            evicted = cache.make_way(in_use.saturating_add(size));
+            evicted = cache.make_way(IN_USE.load(Relaxed).saturating_add(size));
         }
         recycled
     });

@@ -54,11 +54,11 @@ pub(super) const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
 /// The eight digits of `value`, which is below 10^8, one to a byte and the first in the lowest.
 #[inline(always)]
 fn spread_digits(value: u64) -> u64 {
-    let quads = (value << 32) - u64::from(value as u32 / 10_000) * ((10_000 << 32) - 1);
+    let quads = (value / 10_000) | (value % 10_000) << 32;
     let hundreds = ((quads * 10_486) >> 20) & 0x0000_007F_0000_007F;
-    let pairs = (quads << 16) - hundreds * ((100 << 16) - 1);
+    let pairs = hundreds | (quads - hundreds * 100) << 16;
     let tens = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
-    (pairs << 8) - tens * ((10 << 8) - 1)
+    tens | (pairs - tens * 10) << 8
 }
 
 /// The last eight digits of `value` as text, with zeros in front.
@@ -88,15 +88,10 @@ fn put_short(room: &mut [u8], start: usize, value: u64) -> usize {
     start + 8 - zeros
 }
 
-#[inline(always)]
 fn put_long(room: &mut [u8], start: usize, value: u64) -> usize {
     let end = match value / EIGHT_DIGITS {
         high @ ..EIGHT_DIGITS => put_short(room, start, high),
-        high => {
-            let end = put_short(room, start, high / EIGHT_DIGITS);
-            room[end..end + 8].copy_from_slice(&padded_digits(high));
-            end + 8
-        }
+        high => put_long(room, start, high),
     };
     room[end..end + 8].copy_from_slice(&padded_digits(value));
     end + 8

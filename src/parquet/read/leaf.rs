@@ -44,6 +44,12 @@ fn wrong_row_count(which: &str, cx: &Context<'_>) -> Error {
     err!(Corrupt, "the column has {which} rows than the {} of its row group", cx.chunk.num_rows)
 }
 
+/// With at most one optional field and no list, the definition levels are the validity bitmap.
+#[inline]
+fn has_flat_levels(cx: &Context<'_>) -> bool {
+    cx.column.max_repetition == 0 && cx.column.max_definition <= 1
+}
+
 impl LeafReader {
     /// Adds the rows in `ranges`, which lie after those read before, to `output`.
     pub fn read(&mut self, ranges: &[Range<usize>], output: &mut Output<'_>, cx: &mut Context<'_>) -> Result<()> {
@@ -66,8 +72,9 @@ impl LeafReader {
     /// has no null. Gives how many those were.
     fn pick(&mut self, ranges: &[Range<usize>], output: &mut Output<'_>, cx: &mut Context<'_>) -> Result<usize> {
         const SHORT: usize = 16;
-        let is_flat = cx.column.max_repetition == 0 && cx.column.max_definition <= 1;
-        let Some(page) = self.page.as_mut().filter(|page| is_flat && page.left > 0 && page.values.can_pick()) else {
+        let Some(page) =
+            self.page.as_mut().filter(|page| has_flat_levels(cx) && page.left > 0 && page.values.can_pick())
+        else {
             return Ok(0);
         };
         let end = self.row + page.left.min(page.definition.run_of(cx.column.max_definition.into())?);
@@ -174,12 +181,12 @@ impl LeafReader {
     fn advance(&mut self, rows: usize, output: Option<&mut Output<'_>>, cx: &mut Context<'_>) -> Result<()> {
         match rows {
             0 => Ok(()),
-            _ if cx.column.max_repetition == 0 && cx.column.max_definition <= 1 => self.advance_flat(rows, output, cx),
+            _ if has_flat_levels(cx) => self.advance_flat(rows, output, cx),
             _ => self.advance_nested(rows, output, cx),
         }
     }
 
-    /// With at most one optional field and no list, the definition levels are the validity bitmap.
+    /// For a column that [`has_flat_levels`].
     fn advance_flat(
         &mut self,
         mut rows: usize,

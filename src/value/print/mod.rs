@@ -140,12 +140,8 @@ impl<'a> Printer<'a> {
     /// The forms that are kept out of line. The slot is not null.
     fn write_other(&self, row: usize, out: &mut BufferMut) -> Result<()> {
         match &self.form {
-            Form::Boolean(bits) => {
-                let value = usize::from(bits.get(row));
-                out.spare(8)?.copy_from_slice(&[*b"false   ", *b"true    "][value]);
-                out.advance(5 - value);
-                Ok(())
-            }
+            Form::Boolean(bits) if bits.get(row) => out.extend(b"true"),
+            Form::Boolean(_) => out.extend(b"false"),
             Form::Json(is_json) if is_json(self.bytes(row), Limits::default().max_depth) => {
                 json::write_on_one_line(self.bytes(row), out)
             }
